@@ -1,0 +1,68 @@
+// Package wellknown names the labels and annotations that spokewatch reads and writes.
+// docs/labels.md describes their values.
+package wellknown
+
+import "strings"
+
+// Prefix begins every spokewatch key except the per-zone labels.
+const Prefix = "spokewatch.io/"
+
+// Labels that the hub agent keeps on a ClusterDeployment.
+const (
+	LabelState = Prefix + "state"
+
+	LabelUpgradeable    = Prefix + "upgradeable"
+	LabelUpgradeBlocker = Prefix + "upgrade-blocker"
+	LabelVersion        = Prefix + "version"
+	LabelMinorVersion   = Prefix + "minor-version"
+	LabelUpdating       = Prefix + "updating"
+
+	LabelPinnedZone       = Prefix + "pinned-zone"
+	LabelZoneState        = Prefix + "zone-state"
+	LabelSurvivesZoneLoss = Prefix + "survives-zone-loss"
+	// ZoneLabelPrefix is followed by the name of a zone that has nodes.
+	ZoneLabelPrefix = "zone.spokewatch.io/"
+
+	LabelTopology            = Prefix + "topology"
+	LabelEtcdScalingStrategy = Prefix + "etcd-scaling-strategy"
+	LabelEtcdUnsafeOverride  = Prefix + "etcd-unsafe-override"
+	LabelEtcdSafeToScale     = Prefix + "etcd-safe-to-scale"
+)
+
+// Annotations on a ClusterDeployment.
+const (
+	// AnnotationReport holds a report.Report as JSON. The agent writes it.
+	AnnotationReport = Prefix + "report"
+	// AnnotationResync forces a fresh read of the spoke when set to a new token.
+	AnnotationResync = Prefix + "resync"
+	// AnnotationResynced echoes that token in the same patch as the outcome. The agent writes it.
+	AnnotationResynced = Prefix + "resynced"
+	// AnnotationPinZone pins the cluster to a zone by hand, or turns pinning off with PinZoneNone.
+	AnnotationPinZone = Prefix + "pin-zone"
+)
+
+// PinZoneNone is the value of AnnotationPinZone that turns pinning off.
+const PinZoneNone = "none"
+
+// Labels by which a namespace on a spoke opts in to the placement webhook.
+const (
+	LabelEnforceZone = Prefix + "enforce-zone"
+	LabelZoneSpread  = Prefix + "zone-spread"
+)
+
+// Keys that Hive defines.
+const (
+	// HiveMinorUpgradeUnavailable is both a label and an annotation. The agent owns the label
+	// and shares the annotation with Hive.
+	HiveMinorUpgradeUnavailable = "hive.openshift.io/minor-version-upgrade-unavailable"
+	// HiveReconcilePause is the annotation that pauses all work on a cluster.
+	HiveReconcilePause = "hive.openshift.io/reconcile-pause"
+	// HiveFakeCluster is the annotation that marks a cluster with no API server behind it.
+	HiveFakeCluster = "hive.openshift.io/fake-cluster"
+)
+
+// IsAgentLabel reports whether the hub agent owns this label key on a ClusterDeployment.
+func IsAgentLabel(key string) bool {
+	return strings.HasPrefix(key, Prefix) || strings.HasPrefix(key, ZoneLabelPrefix) ||
+		key == HiveMinorUpgradeUnavailable
+}
