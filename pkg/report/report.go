@@ -1,0 +1,123 @@
+// Package report defines the spokewatch.io/report annotation: a cluster's state, its last known
+// facts, and the reasoning behind each label. The labels follow from the report.
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/pkg/internal/text"
+	"github.com/spokewatch/spokewatch/pkg/upgrade"
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
+	"github.com/spokewatch/spokewatch/pkg/zone"
+)
+
+// Schema is the version of the format. New fields do not change it.
+const Schema = 1
+
+// State is the value of the state label. Only Current vouches for every other label.
+type State string
+
+// The states.
+const (
+	Current       State = "current"       // Every source is read and being followed.
+	Partial       State = "partial"       // The spoke answers, but a source cannot be read.
+	Unreachable   State = "unreachable"   // The spoke gives no usable answer.
+	Unauthorized  State = "unauthorized"  // The spoke refuses the credentials.
+	Misconfigured State = "misconfigured" // The hub holds no usable kubeconfig for the spoke.
+	Hibernating   State = "hibernating"   // The spoke's machines are off, or on their way.
+	Paused        State = "paused"        // Hive's pause annotation is set.
+	Fake          State = "fake"          // Hive's fake-cluster annotation is set.
+	Installing    State = "installing"    // The spoke is not installed yet.
+)
+
+// States lists every state.
+func States() []State {
+	return []State{Current, Partial, Unreachable, Unauthorized, Misconfigured, Hibernating, Paused, Fake, Installing}
+}
+
+// Family is a group of labels that change together, and only when all of their sources are read.
+type Family string
+
+// The families.
+const (
+	UpgradeFamily Family = "upgrade"
+	ZonesFamily   Family = "zones"
+	EtcdFamily    Family = "etcd"
+)
+
+// FamilyOf returns the family of a label key, or "" for the state label and for unknown keys.
+func FamilyOf(key string) Family {
+	switch key {
+	case wellknown.HiveMinorUpgradeUnavailable, wellknown.LabelUpgradeable, wellknown.LabelUpgradeBlocker,
+		wellknown.LabelVersion, wellknown.LabelMinorVersion, wellknown.LabelUpdating:
+		return UpgradeFamily
+	case wellknown.LabelPinnedZone, wellknown.LabelZoneState, wellknown.LabelSurvivesZoneLoss:
+		return ZonesFamily
+	case wellknown.LabelTopology, wellknown.LabelEtcdScalingStrategy, wellknown.LabelEtcdUnsafeOverride, wellknown.LabelEtcdSafeToScale:
+		return EtcdFamily
+	}
+	if strings.HasPrefix(key, wellknown.ZoneLabelPrefix) {
+		return ZonesFamily
+	}
+	return ""
+}
+
+// Report is the content of the annotation. A family is nil until it has been read once, and
+// afterwards holds the last known facts whatever the State.
+type Report struct {
+	Schema int   `json:"schema"`
+	State  State `json:"state"`
+	// Reason is one CamelCase word for the cause of State, and Message adds what to do.
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+	// Since is when State last changed.
+	Since time.Time `json:"since,omitzero"`
+
+	Upgrade *upgrade.Status `json:"upgrade,omitempty"`
+	Zones   *zone.Status    `json:"zones,omitempty"`
+	Etcd    *etcd.Status    `json:"etcd,omitempty"`
+
+	// Inherited names the families whose labels were found with no report to back them.
+	// Those labels are left as they are until the family is read.
+	Inherited []Family `json:"inherited,omitempty"`
+}
+
+// Parse reads the annotation's value. It ignores fields that it does not know.
+func Parse(annotation string) (Report, error) {
+	if len(annotation) > MaxBytes {
+		return Report{}, fmt.Errorf("the report is larger than the limit of %d KiB", MaxBytes>>10)
+	}
+	var report Report
+	if err := json.Unmarshal([]byte(annotation), &report); err != nil {
+		return Report{}, fmt.Errorf("the report is not valid: %w", err)
+	}
+	if report.Schema != Schema {
+		return Report{}, fmt.Errorf("the report has schema %d, and this release reads schema %d", report.Schema, Schema)
+	}
+	if report.State == "" {
+		return Report{}, errors.New("the report has no state")
+	}
+	return report, nil
+}
+
+// Labels returns every label that the report calls for, all valid.
+func (r Report) Labels() map[string]string {
+	labels := map[string]string{}
+	text.SetLabel(labels, wellknown.LabelState, string(r.State))
+	if r.Upgrade != nil {
+		maps.Copy(labels, r.Upgrade.Labels())
+	}
+	if r.Zones != nil {
+		maps.Copy(labels, r.Zones.Labels())
+	}
+	if r.Etcd != nil {
+		maps.Copy(labels, r.Etcd.Labels())
+	}
+	return labels
+}
