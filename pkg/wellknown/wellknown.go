@@ -50,6 +50,16 @@ const (
 	LabelZoneSpread  = Prefix + "zone-spread"
 )
 
+// The hub agents' Leases, by which a tool can tell whether any agent is running.
+const (
+	// LeaseSelector is a label selector that matches them.
+	LeaseSelector = "app.kubernetes.io/name=spokewatch,app.kubernetes.io/component=hub"
+	// LeaseLabelShard is the agent's shard, such as "0-of-1".
+	LeaseLabelShard = Prefix + "shard"
+	// LeaseLabelNamespace is the one namespace that the agent watches, or empty for all.
+	LeaseLabelNamespace = Prefix + "namespace"
+)
+
 // Keys that Hive defines.
 const (
 	// HiveMinorUpgradeUnavailable is both a label and an annotation. The agent owns the label

@@ -1,0 +1,72 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: spokewatch-hub
+  namespace: spokewatch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: spokewatch-hub
+rules:
+  - apiGroups: [hive.openshift.io]
+    resources: [clusterdeployments]
+    verbs: [list, watch, patch]
+  # Kubeconfig and install-config Secrets have no fixed name or label, so RBAC cannot narrow this.
+  # The agent lists and watches metadata only, and gets the Secrets that a ClusterDeployment names.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch]
+  - apiGroups: [extensions.hive.openshift.io]
+    resources: [agentclusterinstalls]
+    verbs: [get, list, watch]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  # To check who is asking for /metrics.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: spokewatch-hub
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: spokewatch-hub
+subjects:
+  - kind: ServiceAccount
+    name: spokewatch-hub
+    namespace: spokewatch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: spokewatch-hub-leader-election
+  namespace: spokewatch
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: spokewatch-hub-leader-election
+  namespace: spokewatch
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: spokewatch-hub-leader-election
+subjects:
+  - kind: ServiceAccount
+    name: spokewatch-hub
+    namespace: spokewatch

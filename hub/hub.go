@@ -1,0 +1,101 @@
+// Package hub runs the agent that labels a Hive hub's ClusterDeployments with what their spokes report.
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	hivev1 "github.com/openshift/hive/apis/hive/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/spokewatch/spokewatch/hub/internal/controller"
+	"github.com/spokewatch/spokewatch/hub/internal/fleet"
+	"github.com/spokewatch/spokewatch/spoke"
+)
+
+// Run labels clusters until ctx ends or the Lease is lost. It registers its metrics with
+// controller-runtime's registry, so a process can call it only once.
+func Run(ctx context.Context, config *rest.Config, options Options) error {
+	owned, err := parseScope(options)
+	if err := errors.Join(err, options.validate()); err != nil {
+		return err
+	}
+	if err := checkHub(ctx, config, options); err != nil {
+		return err
+	}
+	mgr, err := newManager(config, options, owned)
+	if err != nil {
+		return err
+	}
+
+	fleetCtx, disconnect := context.WithCancel(ctx)
+	links := fleet.New(fleetCtx, fleet.Options{DialQPS: options.DialQPS, UnreachableAfter: options.UnreachableAfter, Refresh: options.RefreshInterval})
+	defer disconnect()
+	err = controller.Add(ctx, mgr, links, controller.Options{
+		Owns:                 owned.owns,
+		Endpoint:             spoke.EndpointOptions{AllowInsecureTLS: options.AllowInsecureTLS, AllowProxyURL: options.AllowProxyURL},
+		WriteQPS:             options.WriteQPS,
+		ClusterWriteInterval: options.ClusterWriteInterval,
+		DryRun:               options.DryRun,
+		Mirror:               options.MirrorManagedClusters,
+		PerClusterMetrics:    options.PerClusterMetrics,
+		Registry:             ctrlmetrics.Registry,
+	})
+	if err != nil {
+		return err
+	}
+	log.FromContext(ctx).Info("Starting the hub agent", "namespace", options.Namespace, "selector", options.Selector, "shard", owned.shardLabel(), "dryRun", options.DryRun)
+	if err := mgr.Start(ctx); err != nil {
+		// Workers may still be running, as when the Lease is lost; the caller must exit at once.
+		return err
+	}
+	disconnect()
+	links.Wait()
+	return nil
+}
+
+func newManager(config *rest.Config, options Options, owned scope) (manager.Manager, error) {
+	scheme := runtime.NewScheme()
+	if err := errors.Join(corev1.AddToScheme(scheme), hivev1.AddToScheme(scheme)); err != nil {
+		return nil, fmt.Errorf("building the scheme: %w", err)
+	}
+	mgr, err := manager.New(config, manager.Options{
+		Scheme:                 scheme,
+		Cache:                  controller.CacheOptions(owned.namespace, owned.selector, owned.owns),
+		Metrics:                options.Metrics,
+		HealthProbeBindAddress: options.HealthProbeAddress,
+		PprofBindAddress:       options.PprofAddress,
+
+		// A dry run that held the Lease would keep the real agent from working.
+		LeaderElection:                options.LeaderElect && !options.DryRun,
+		LeaderElectionID:              owned.leaseName(),
+		LeaderElectionNamespace:       options.LeaderElectionNamespace,
+		LeaderElectionLabels:          owned.leaseLabels(),
+		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 &options.LeaseDuration,
+		RenewDeadline:                 new(options.LeaseDuration * 3 / 4),
+		RetryPeriod:                   new(options.LeaseDuration / 20),
+	})
+	if err != nil {
+		return nil, fmt.Errorf("setting up the agent: %w", err)
+	}
+	// No spoke has a say in readiness: a standby, or an agent whose whole fleet is down, is ready.
+	synced := func(request *http.Request) error {
+		ctx, cancel := context.WithTimeout(request.Context(), 500*time.Millisecond)
+		defer cancel()
+		if !mgr.GetCache().WaitForCacheSync(ctx) {
+			return errors.New("the hub's objects have not been listed yet")
+		}
+		return nil
+	}
+	return mgr, errors.Join(mgr.AddHealthzCheck("alive", healthz.Ping), mgr.AddReadyzCheck("cache", synced))
+}

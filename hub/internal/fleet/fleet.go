@@ -1,0 +1,96 @@
+// Package fleet keeps one supervised connection, a Link, to each spoke. It knows nothing of Hive.
+//
+// A Link waits its turn to dial, follows the spoke until the connection fails, backs off, and
+// starts again. It judges when trouble has lasted long enough to count. A Link is never
+// reconfigured: a new endpoint or a forced read replaces it, so whatever an old connection still
+// delivers lands where nobody looks.
+package fleet
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/spokewatch/spokewatch/hub/internal/pace"
+	"github.com/spokewatch/spokewatch/spoke"
+)
+
+// Options tune every Link.
+type Options struct {
+	// DialQPS is how many dials may start each second.
+	DialQPS float64
+	// UnreachableAfter is how long transient trouble stays tentative.
+	UnreachableAfter time.Duration
+	// Refresh is the longest time between reads of what is not watched.
+	Refresh time.Duration
+}
+
+// Fleet is what the Links share.
+type Fleet struct {
+	ctx     context.Context
+	options Options
+	dials   *pace.Turnstile
+	follow  func(context.Context, *spoke.Endpoint, spoke.FollowOptions) spoke.Condition
+	running sync.WaitGroup
+	// sessions numbers the connections.
+	sessions atomic.Uint64
+
+	dialsTotal  prometheus.Counter
+	connections prometheus.Gauge
+}
+
+// New returns a fleet whose Links all end with ctx.
+func New(ctx context.Context, options Options) *Fleet {
+	return &Fleet{
+		ctx:     ctx,
+		options: options,
+		dials:   pace.NewTurnstile(options.DialQPS, max(1, int(options.DialQPS/5))),
+		follow:  spoke.Follow,
+		dialsTotal: prometheus.NewCounter(prometheus.CounterOpts{
+			Name: "spokewatch_dials_total", Help: "Attempts to connect to a spoke.",
+		}),
+		connections: prometheus.NewGauge(prometheus.GaugeOpts{
+			Name: "spokewatch_connections", Help: "Spokes that are connected and being read.",
+		}),
+	}
+}
+
+// Collectors returns the fleet's metrics.
+func (f *Fleet) Collectors() []prometheus.Collector {
+	return []prometheus.Collector{f.dialsTotal, f.connections, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "spokewatch_dials_waiting", Help: "Spokes in line for the fleet-wide dial rate.",
+	}, func() float64 { return float64(f.dials.Waiting()) })}
+}
+
+// Wait returns once every Link has closed its connection. End the fleet's context first.
+func (f *Fleet) Wait() { f.running.Wait() }
+
+// Request describes a new Link.
+type Request struct {
+	Endpoint *spoke.Endpoint
+	// Lane is the first dial's.
+	Lane pace.Lane
+	// Forced makes the first outcome count at once, even if it is a transient failure.
+	Forced bool
+	// Replaces is closed, and hands on the clock of any outage in progress. It may be nil.
+	Replaces *Link
+	// Notify is called after each new snapshot. It must not block.
+	Notify func(pace.Lane)
+}
+
+// Connect starts a Link.
+func (f *Fleet) Connect(request Request) *Link {
+	ctx, cancel := context.WithCancel(f.ctx)
+	link := &Link{fleet: f, endpoint: request.Endpoint, notify: request.Notify, cancel: cancel, lane: request.Lane, forced: request.Forced}
+	if old := request.Replaces; old != nil {
+		old.Close()
+		old.mu.Lock()
+		link.downSince = old.downSince
+		old.mu.Unlock()
+	}
+	f.running.Go(func() { link.supervise(ctx) })
+	return link
+}

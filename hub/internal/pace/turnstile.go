@@ -1,0 +1,159 @@
+// Package pace spreads work over time.
+package pace
+
+import (
+	"container/list"
+	"context"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+)
+
+// Lane is a class of work. A lower lane goes first.
+type Lane int
+
+// The lanes.
+const (
+	Urgent Lane = iota // A person is waiting.
+	Normal             // One cluster has changed.
+	Bulk               // The whole fleet may be in line, as after a restart.
+	laneCount
+)
+
+// One turn in this many goes to the last lane in use, so that a busy fleet cannot starve it.
+const fairTurn = 10
+
+// Turnstile admits work at a steady rate, by lane and then in order of arrival. It limits how
+// often work starts and not how much is under way, so work that hangs holds nobody up.
+type Turnstile struct {
+	limiter *rate.Limiter
+
+	mu    sync.Mutex
+	lanes [laneCount]list.List
+	turns int
+	timer *time.Timer
+}
+
+// Ticket is a place in line.
+type Ticket struct {
+	turnstile *Turnstile
+	admit     func()
+	lane      Lane
+	// place is nil once the ticket has left the line.
+	place    *list.Element
+	admitted bool
+}
+
+// NewTurnstile admits perSecond on average, and up to burst at once.
+func NewTurnstile(perSecond float64, burst int) *Turnstile {
+	return &Turnstile{limiter: rate.NewLimiter(rate.Limit(perSecond), burst)}
+}
+
+// Enter returns nil if the work may start now. Otherwise it returns a ticket, and calls admit,
+// which must not block or use the turnstile, when the ticket's turn comes.
+func (t *Turnstile) Enter(lane Lane, admit func()) *Ticket {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.waiting() == 0 && t.limiter.Allow() {
+		return nil
+	}
+	ticket := &Ticket{turnstile: t, admit: admit, lane: lane}
+	ticket.place = t.lanes[lane].PushBack(ticket)
+	t.arm()
+	return ticket
+}
+
+// Wait blocks until the work may start, and reports false if ctx ended first.
+func (t *Turnstile) Wait(ctx context.Context, lane Lane) bool {
+	turn := make(chan struct{})
+	if ticket := t.Enter(lane, func() { close(turn) }); ticket != nil {
+		select {
+		case <-turn:
+		case <-ctx.Done():
+			ticket.Cancel()
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// Waiting is the length of the line.
+func (t *Turnstile) Waiting() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.waiting()
+}
+
+func (t *Turnstile) waiting() int {
+	return t.lanes[Urgent].Len() + t.lanes[Normal].Len() + t.lanes[Bulk].Len()
+}
+
+func (t *Turnstile) arm() {
+	if t.timer == nil && t.waiting() > 0 {
+		t.timer = time.AfterFunc(UntilToken(t.limiter), t.turn)
+	}
+}
+
+func (t *Turnstile) turn() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for t.waiting() > 0 && t.limiter.Allow() {
+		t.turns++
+		var next *Ticket
+		for lane := range t.lanes {
+			if front := t.lanes[lane].Front(); front != nil && (next == nil || t.turns%fairTurn == 0) {
+				next = front.Value.(*Ticket)
+			}
+		}
+		next.leave()
+		next.admitted = true
+		next.admit()
+	}
+	t.timer = nil
+	t.arm()
+}
+
+// Admitted reports whether the ticket's turn has come. If not, it moves the ticket up to lane.
+func (k *Ticket) Admitted(lane Lane) bool {
+	k.turnstile.mu.Lock()
+	defer k.turnstile.mu.Unlock()
+	if k.place != nil && lane < k.lane {
+		k.leave()
+		k.lane, k.place = lane, k.turnstile.lanes[lane].PushBack(k)
+	}
+	return k.admitted
+}
+
+// Cancel gives up the place in line. It does nothing to a nil ticket.
+func (k *Ticket) Cancel() {
+	if k == nil {
+		return
+	}
+	k.turnstile.mu.Lock()
+	defer k.turnstile.mu.Unlock()
+	k.leave()
+}
+
+func (k *Ticket) leave() {
+	if k.place != nil {
+		k.turnstile.lanes[k.lane].Remove(k.place)
+		k.place = nil
+	}
+}
+
+// UntilToken is how long it will be before the limiter allows something. It takes no token.
+func UntilToken(limiter *rate.Limiter) time.Duration {
+	missing := 1 - limiter.Tokens()
+	if missing <= 0 || limiter.Limit() == rate.Inf {
+		return 0
+	}
+	return time.Duration(missing/float64(limiter.Limit())*float64(time.Second)) + time.Microsecond
+}
+
+// Backoff is the wait after so many failures in a row: about a second, doubling up to limit.
+// It is drawn from the top two fifths of that, so that clusters that failed together drift apart.
+func Backoff(failures int, limit time.Duration) time.Duration {
+	ceiling := min(1250*time.Millisecond<<min(max(failures-1, 0), 20), limit)
+	return ceiling - rand.N(ceiling*2/5+1)
+}

@@ -1,0 +1,94 @@
+package hub
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/spf13/pflag"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+)
+
+// Options configure Run. Start from DefaultOptions.
+type Options struct {
+	Metrics            metricsserver.Options
+	PerClusterMetrics  bool
+	HealthProbeAddress string
+	PprofAddress       string
+
+	LeaderElect             bool
+	LeaderElectionNamespace string
+	LeaseDuration           time.Duration
+
+	// Namespace, Selector and Shard ("I/N") narrow the clusters that this agent owns. Empty means all.
+	Namespace, Selector, Shard string
+
+	DryRun                bool
+	MirrorManagedClusters bool
+
+	WriteQPS             float64
+	ClusterWriteInterval time.Duration
+	DialQPS              float64
+	UnreachableAfter     time.Duration
+	RefreshInterval      time.Duration
+
+	AllowInsecureTLS bool
+	AllowProxyURL    bool
+}
+
+// DefaultOptions serve nothing and elect no leader.
+func DefaultOptions() Options {
+	return Options{
+		Metrics: metricsserver.Options{BindAddress: "0"},
+		// Losing the lease costs a reconnect of the whole fleet, so it must outlast a restart of the hub's API server.
+		LeaseDuration: 60 * time.Second,
+		// Each write wakes about twenty Hive controllers.
+		WriteQPS:             20,
+		ClusterWriteInterval: 15 * time.Second,
+		// 5,000 clusters connect in under a minute, on a fraction of a core.
+		DialQPS: 100,
+		// Long enough for a load balancer to notice that one API server is restarting.
+		UnreachableAfter: 30 * time.Second,
+		// With the default grace, revoked credentials show within five minutes.
+		RefreshInterval: 4 * time.Minute,
+	}
+}
+
+// BindFlags adds a flag for each option but Metrics and HealthProbeAddress, with its present value as the default.
+func (o *Options) BindFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&o.PerClusterMetrics, "metrics-per-cluster", o.PerClusterMetrics, "Add one spokewatch_cluster_info series for each cluster.")
+	flags.StringVar(&o.PprofAddress, "pprof-bind-address", o.PprofAddress, "Address that serves Go's profiles, without authentication. Off when empty.")
+	flags.BoolVar(&o.LeaderElect, "leader-elect", o.LeaderElect, "Work only while holding a Lease, so that replicas can stand by.")
+	flags.StringVar(&o.LeaderElectionNamespace, "leader-election-namespace", o.LeaderElectionNamespace, "Namespace of the Lease. Defaults to the pod's.")
+	flags.DurationVar(&o.LeaseDuration, "leader-election-lease-duration", o.LeaseDuration, "How long a standby waits for a leader that has died.")
+	flags.StringVarP(&o.Namespace, "namespace", "n", o.Namespace, "Own only the ClusterDeployments in this namespace.")
+	flags.StringVarP(&o.Selector, "selector", "l", o.Selector, "Own only the ClusterDeployments that match this label selector.")
+	flags.StringVar(&o.Shard, "shard", o.Shard, "Own only shard `I/N` of the clusters, with I counted from 0.")
+	flags.BoolVar(&o.DryRun, "dry-run", o.DryRun, "Log each patch instead of sending it. Writes no Event and takes no Lease.")
+	flags.BoolVar(&o.MirrorManagedClusters, "mirror-managed-clusters", o.MirrorManagedClusters, "Copy the labels to ManagedCluster X from ClusterDeployment X in namespace X.")
+	flags.Float64Var(&o.WriteQPS, "write-qps", o.WriteQPS, "Patches a second, for the whole fleet.")
+	flags.DurationVar(&o.ClusterWriteInterval, "cluster-write-interval", o.ClusterWriteInterval, "Time between one cluster's patches after a burst of 5; 0 means unpaced. The last value always lands.")
+	flags.Float64Var(&o.DialQPS, "dial-qps", o.DialQPS, "Connections to spokes that may start each second.")
+	flags.DurationVar(&o.UnreachableAfter, "unreachable-after", o.UnreachableAfter, "How long an outage must last to change a cluster's state.")
+	flags.DurationVar(&o.RefreshInterval, "refresh-interval", o.RefreshInterval, "Longest time between reads of what is not watched. Each read also checks the credentials.")
+	flags.BoolVar(&o.AllowInsecureTLS, "insecure-allow-skip-tls-verify", o.AllowInsecureTLS, "Accept spoke kubeconfigs that set insecure-skip-tls-verify.")
+	flags.BoolVar(&o.AllowProxyURL, "insecure-allow-proxy-url", o.AllowProxyURL, "Accept spoke kubeconfigs that set proxy-url.")
+}
+
+func (o *Options) validate() error {
+	var errs []error
+	require := func(ok bool, flag, rule string) {
+		if !ok {
+			errs = append(errs, fmt.Errorf("--%s must be %s", flag, rule))
+		}
+	}
+	isRate := func(qps float64) bool { return qps > 0 && qps <= math.MaxInt32 }
+	require(isRate(o.WriteQPS), "write-qps", "a number above 0")
+	require(isRate(o.DialQPS), "dial-qps", "a number above 0")
+	require(o.ClusterWriteInterval >= 0, "cluster-write-interval", "0 or more")
+	require(o.UnreachableAfter >= 0, "unreachable-after", "0 or more")
+	require(o.RefreshInterval >= time.Second, "refresh-interval", "at least 1s")
+	require(o.LeaseDuration >= 2*time.Second, "leader-election-lease-duration", "at least 2s")
+	return errors.Join(errs...)
+}

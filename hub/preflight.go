@@ -1,0 +1,58 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	hivev1 "github.com/openshift/hive/apis/hive/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+)
+
+const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
+
+// checkHub turns what would be an endless wait for a cache into one sentence.
+func checkHub(ctx context.Context, config *rest.Config, options Options) error {
+	if options.LeaderElect && !options.DryRun && options.LeaderElectionNamespace == "" {
+		if _, err := os.Stat(podNamespaceFile); err != nil {
+			return errors.New("--leader-elect needs --leader-election-namespace outside a pod")
+		}
+	}
+	client, err := metadata.NewForConfig(config)
+	if err != nil {
+		return fmt.Errorf("creating a client for the hub: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	check := func(resource schema.GroupVersionResource, namespace, ifMissing string) error {
+		_, err := client.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: 1})
+		switch {
+		case err == nil:
+			return nil
+		case apierrors.IsNotFound(err):
+			return errors.New(ifMissing)
+		case apierrors.IsForbidden(err):
+			return fmt.Errorf("the agent lacks a permission that the manifests in config/ grant: %w", err)
+		default:
+			return fmt.Errorf("cannot read the hub: %w", err)
+		}
+	}
+	err = check(hivev1.SchemeGroupVersion.WithResource("clusterdeployments"), options.Namespace,
+		"this cluster has no ClusterDeployment CRD, so it is not a Hive hub; install Hive, or choose another --kubeconfig or --context")
+	if err == nil {
+		err = check(corev1.SchemeGroupVersion.WithResource("secrets"), options.Namespace, "this server has no Secrets, so it is not a Kubernetes API server")
+	}
+	if err == nil && options.MirrorManagedClusters {
+		err = check(schema.GroupVersionResource{Group: clusterv1.GroupName, Version: "v1", Resource: "managedclusters"}, "",
+			"--mirror-managed-clusters needs the ManagedCluster CRD, which this hub lacks; install Open Cluster Management, or drop the flag")
+	}
+	return err
+}

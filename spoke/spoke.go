@@ -1,0 +1,96 @@
+// Package spoke reads one OpenShift cluster and follows its changes. It knows nothing of Hive.
+//
+// A session has one connection. It lists and then watches ClusterVersion, Nodes and Etcd. It
+// re-reads Infrastructure and the etcd namespace on a timer, which also proves that the credentials
+// still work, since an open watch is never authenticated again. It keeps facts rather than objects.
+// Each source fails and is retried alone; the session ends only when the whole cluster fails, and
+// reconnecting is left to its caller.
+package spoke
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/spokewatch/spokewatch/pkg/report"
+	"github.com/spokewatch/spokewatch/pkg/zone"
+	"github.com/spokewatch/spokewatch/spoke/internal/remote"
+)
+
+// EndpointOptions adjust what a kubeconfig says, and what it may say.
+type EndpointOptions = remote.Options
+
+// Endpoint is a checked address with its credentials.
+type Endpoint struct{ remote *remote.Endpoint }
+
+// NewEndpoint checks a kubeconfig from a source that is not trusted. It refuses one that would
+// run a program, read a file or send credentials in the clear. Its errors quote no value.
+func NewEndpoint(kubeconfig []byte, options EndpointOptions) (*Endpoint, error) {
+	endpoint, err := remote.ParseKubeconfig(kubeconfig, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Endpoint{endpoint}, nil
+}
+
+// Equal reports whether both came from the same kubeconfig and options.
+func (e *Endpoint) Equal(other *Endpoint) bool { return e.remote.Equal(other.remote) }
+
+// FollowOptions are all required. The functions are called from Follow's own goroutine.
+type FollowOptions struct {
+	// Refresh is the longest time between reads of the sources that are not watched.
+	Refresh time.Duration
+	// Backoff is how long to leave a source alone after so many failures in a row.
+	Backoff func(failures int) time.Duration
+	// Publish is given each new snapshot. It must not block.
+	Publish func(Snapshot)
+}
+
+// Follow connects and publishes snapshots until the cluster as a whole fails or ctx ends.
+// It returns what went wrong, once the connection is closed.
+func Follow(ctx context.Context, endpoint *Endpoint, options FollowOptions) Condition {
+	conn, failure := dial(ctx, endpoint)
+	if failure == nil {
+		defer conn.Close()
+		failure = newSession(conn, options, true).run(ctx)
+	}
+	return clusterCondition(failure)
+}
+
+// dial uses a goroutine of its own, so that the deep stack of a TLS handshake is freed at once.
+func dial(ctx context.Context, endpoint *Endpoint) (conn *remote.Conn, failure *remote.Failure) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		conn, failure = endpoint.remote.Dial(ctx)
+	}()
+	<-done
+	return conn, failure
+}
+
+// Inspect reads a cluster once, with a trusted configuration, and returns the report that the hub
+// agent would publish for it if it had no pin yet. A cluster that cannot be read is a report too.
+func Inspect(ctx context.Context, config *rest.Config) (report.Report, error) {
+	conn, err := remote.Trusted(config)
+	if err != nil {
+		return report.Report{}, err
+	}
+	var last Snapshot
+	options := FollowOptions{
+		Refresh: time.Hour,
+		Backoff: func(int) time.Duration { return time.Hour },
+		Publish: func(snapshot Snapshot) { last = snapshot },
+	}
+	if failure := newSession(conn, options, false).run(ctx); failure != nil {
+		last = Snapshot{Condition: clusterCondition(failure)}
+	}
+	result := report.Report{
+		Schema: report.Schema, State: last.State, Reason: last.Reason, Message: last.Message,
+		Upgrade: last.Upgrade, Etcd: last.Etcd,
+	}
+	if last.Zones != nil {
+		result.Zones = new(zone.Decide(*last.Zones, zone.Record{}))
+	}
+	return result, ctx.Err()
+}

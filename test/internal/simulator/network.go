@@ -1,0 +1,149 @@
+package simulator
+
+import (
+	"crypto/tls"
+	"io"
+	"maps"
+	"net"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/spokewatch/spokewatch/test/internal/wait"
+)
+
+// NetworkFault is a failure below HTTP.
+type NetworkFault string
+
+// The network faults.
+const (
+	Healthy       NetworkFault = ""
+	Refuse        NetworkFault = "refuse"
+	Reset         NetworkFault = "reset"
+	Silent        NetworkFault = "silent" // Accepts a connection and never says anything.
+	NotTLS        NetworkFault = "not-tls"
+	ExpiredCert   NetworkFault = "expired-certificate"
+	UntrustedCert NetworkFault = "untrusted-certificate"
+	WrongNameCert NetworkFault = "wrong-name-certificate"
+)
+
+// SetNetwork applies to new connections, and closes the open ones unless the fault is Healthy.
+func (s *Spoke) SetNetwork(fault NetworkFault) error {
+	s.mu.Lock()
+	s.network = fault
+	var err error
+	switch {
+	case fault == Refuse && s.listener != nil:
+		err, s.listener = s.listener.Close(), nil
+	case fault != Refuse && s.listener == nil:
+		err = wait.Until(5*time.Second, func() (err error) {
+			if s.listener, err = net.Listen("tcp", s.Address); err == nil {
+				s.accept(s.listener)
+			}
+			return err
+		})
+	}
+	s.mu.Unlock()
+	if fault != Healthy {
+		s.DropConnections()
+	}
+	return err
+}
+
+// DropConnections closes every open connection.
+func (s *Spoke) DropConnections() {
+	for _, c := range s.openConnections() {
+		_ = c.Close()
+	}
+}
+
+// FreezeConnections makes the open connections half-open: they stay up and pass no more bytes.
+func (s *Spoke) FreezeConnections() {
+	for _, c := range s.openConnections() {
+		c.frozen.Store(true)
+	}
+}
+
+func (s *Spoke) openConnections() []*connection {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.connections))
+}
+
+func (s *Spoke) certificate() *tls.Certificate {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch p := authority(); s.network {
+	case ExpiredCert:
+		return p.expired
+	case UntrustedCert:
+		return p.untrusted
+	case WrongNameCert:
+		return p.wrongName
+	default:
+		return p.valid
+	}
+}
+
+type faultyListener struct {
+	net.Listener
+	spoke *Spoke
+}
+
+func (l *faultyListener) Accept() (net.Conn, error) {
+	for {
+		accepted, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		c := &connection{Conn: accepted, spoke: l.spoke}
+		l.spoke.mu.Lock()
+		l.spoke.dials++
+		l.spoke.connections[c] = struct{}{}
+		fault := l.spoke.network
+		l.spoke.mu.Unlock()
+		switch fault {
+		case Reset, Refuse:
+			_ = accepted.(*net.TCPConn).SetLinger(0)
+			_ = c.Close()
+		case NotTLS:
+			_, _ = io.WriteString(c, "220 mail.example.com ESMTP\r\n")
+			fallthrough
+		case Silent:
+			go func() {
+				_, _ = io.Copy(io.Discard, c)
+				_ = c.Close()
+			}()
+		default:
+			return c, nil
+		}
+	}
+}
+
+type connection struct {
+	net.Conn
+	spoke  *Spoke
+	frozen atomic.Bool
+}
+
+func (c *connection) Read(buffer []byte) (int, error) {
+	for {
+		if n, err := c.Conn.Read(buffer); err != nil || !c.frozen.Load() {
+			return n, err
+		}
+	}
+}
+
+func (c *connection) Write(data []byte) (int, error) {
+	if c.frozen.Load() {
+		return len(data), nil
+	}
+	return c.Conn.Write(data)
+}
+
+func (c *connection) Close() error {
+	c.spoke.mu.Lock()
+	delete(c.spoke.connections, c)
+	c.spoke.mu.Unlock()
+	return c.Conn.Close()
+}

@@ -1,0 +1,159 @@
+package simulator
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// call is one parsed request.
+type call struct {
+	http.ResponseWriter
+	*http.Request
+	resource Resource
+	// name is set by the path of a get, or by a list's or watch's field selector.
+	name         string
+	get, watch   bool
+	metadataOnly bool
+}
+
+func (s *Spoke) serve(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	c := call{
+		ResponseWriter: w, Request: r, resource: Resource(r.URL.Path),
+		name:         strings.TrimPrefix(r.FormValue("fieldSelector"), "metadata.name="),
+		watch:        r.FormValue("watch") == "true",
+		metadataOnly: strings.Contains(r.Header.Get("Accept"), "as=PartialObjectMetadata"),
+	}
+	if _, known := Kinds[c.resource]; !known {
+		c.resource, c.name, c.get = Resource(path.Dir(r.URL.Path)), path.Base(r.URL.Path), true
+	}
+	if _, known := Kinds[c.resource]; !known {
+		c.fail(http.StatusNotFound)
+		return
+	}
+	// Taken before the fault is looked up, so that a fault set in between still ends this watch.
+	view, _ := s.store.view(c.resource)
+	fault := s.admit(c)
+	switch {
+	case len(r.TLS.PeerCertificates) == 0 || r.TLS.PeerCertificates[0].Subject.CommonName != s.name:
+		c.fail(http.StatusUnauthorized)
+	case r.Method != http.MethodGet:
+		c.fail(http.StatusMethodNotAllowed)
+	case fault != nil && fault(c):
+	case c.watch:
+		s.serveWatch(c, view.interrupted)
+	default:
+		s.serveRead(c)
+	}
+}
+
+var statusReasons = map[int]metav1.StatusReason{
+	http.StatusUnauthorized: metav1.StatusReasonUnauthorized, http.StatusForbidden: metav1.StatusReasonForbidden,
+	http.StatusNotFound: metav1.StatusReasonNotFound, http.StatusGone: metav1.StatusReasonExpired,
+	http.StatusUnprocessableEntity: metav1.StatusReasonInvalid,
+}
+
+// status has a time and a port in its message, as real errors do, to catch an agent that publishes it.
+func (c call) status(code int) []byte {
+	return must(json.Marshal(metav1.Status{
+		TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Status"},
+		Status:   metav1.StatusFailure, Code: int32(code), Reason: statusReasons[code],
+		Message: fmt.Sprintf("failed at %s for %s with %s", time.Now(), c.RemoteAddr, c.Request.Header.Get("Authorization")),
+	}))
+}
+
+func (c call) fail(code int) {
+	c.WriteHeader(code)
+	c.send(c.status(code))
+}
+
+// send reports whether the client is still there.
+func (c call) send(data []byte) bool {
+	_, err := c.ResponseWriter.Write(data)
+	return err == nil && http.NewResponseController(c.ResponseWriter).Flush() == nil
+}
+
+func (c call) selects(object stored) bool { return c.name == "" || c.name == object.name }
+
+func (s *Spoke) serveRead(c call) {
+	view, version := s.store.view(c.resource)
+	// A continue token is the list's version and the last name sent. Later pages may show newer
+	// objects than a real server's would, which a watch from that version then repeats.
+	tokenVersion, after, continued := strings.Cut(c.FormValue("continue"), "/")
+	if continued {
+		version, _ = strconv.Atoi(tokenVersion)
+	}
+	objects := slices.DeleteFunc(slices.Clone(view.objects), func(o stored) bool { return !c.selects(o) || o.name <= after })
+	if c.get {
+		if len(objects) == 0 {
+			c.fail(http.StatusNotFound)
+		} else {
+			c.send(objects[0].appendTo(nil, c.metadataOnly))
+		}
+		return
+	}
+	next := ""
+	if limit, _ := strconv.Atoi(c.FormValue("limit")); limit > 0 && len(objects) > limit {
+		objects = objects[:limit]
+		next = fmt.Sprintf("%d/%s", version, objects[limit-1].name)
+	}
+	kind := Kinds[c.resource]
+	if c.metadataOnly {
+		kind = metav1.SchemeGroupVersion.WithKind("PartialObjectMetadata")
+	}
+	out := fmt.Appendf(nil, `{"kind":"%sList","apiVersion":%q,"metadata":{"resourceVersion":"%d","continue":%q},"items":[`, kind.Kind, kind.GroupVersion(), version, next)
+	for i, object := range objects {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = object.appendTo(out, c.metadataOnly)
+	}
+	c.send(append(out, "]}\n"...))
+}
+
+func (s *Spoke) serveWatch(c call, interrupted <-chan struct{}) {
+	seen, err := strconv.Atoi(c.FormValue("resourceVersion"))
+	if err != nil || c.FormValue("sendInitialEvents") != "" {
+		// As on a server without streaming lists; client-go then lists first.
+		c.fail(http.StatusUnprocessableEntity)
+		return
+	}
+	var timeout <-chan time.Time
+	if seconds, _ := strconv.Atoi(c.FormValue("timeoutSeconds")); seconds > 0 {
+		timeout = time.After(time.Duration(seconds) * time.Second)
+	}
+	for c.send(nil) {
+		view, _ := s.store.view(c.resource)
+		if seen < view.forgotten {
+			c.send(c.goneEvent())
+			return
+		}
+		for _, e := range view.history {
+			if e.version > seen && c.selects(e.stored) {
+				c.send(append(e.appendTo(fmt.Appendf(nil, `{"type":%q,"object":`, e.kind), c.metadataOnly), "}\n"...))
+			}
+			seen = max(seen, e.version)
+		}
+		select {
+		case <-view.changed:
+		case <-interrupted:
+			return
+		case <-timeout:
+			return
+		case <-c.Context().Done():
+			return
+		}
+	}
+}
+
+func (c call) goneEvent() []byte {
+	return fmt.Appendf(nil, `{"type":"ERROR","object":%s}`+"\n", c.status(http.StatusGone))
+}

@@ -1,0 +1,198 @@
+package simulator
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	configv1 "github.com/openshift/api/config/v1"
+	operatorv1 "github.com/openshift/api/operator/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/watch"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/spokewatch/spokewatch/test/internal/fixture"
+)
+
+// Resource is the path of a collection.
+type Resource string
+
+// The resources that a Spoke serves.
+const (
+	All              Resource = ""
+	ClusterVersions  Resource = "/apis/config.openshift.io/v1/clusterversions"
+	ClusterOperators Resource = "/apis/config.openshift.io/v1/clusteroperators"
+	Infrastructures  Resource = "/apis/config.openshift.io/v1/infrastructures"
+	Etcds            Resource = "/apis/operator.openshift.io/v1/etcds"
+	Nodes            Resource = "/api/v1/nodes"
+	Namespaces       Resource = "/api/v1/namespaces"
+)
+
+// Kinds gives the kind of each resource.
+var Kinds = map[Resource]schema.GroupVersionKind{
+	ClusterVersions:  configv1.GroupVersion.WithKind("ClusterVersion"),
+	ClusterOperators: configv1.GroupVersion.WithKind("ClusterOperator"),
+	Infrastructures:  configv1.GroupVersion.WithKind("Infrastructure"),
+	Etcds:            operatorv1.GroupVersion.WithKind("Etcd"),
+	Nodes:            corev1.SchemeGroupVersion.WithKind("Node"),
+	Namespaces:       corev1.SchemeGroupVersion.WithKind("Namespace"),
+}
+
+func resourceOf(object client.Object) Resource {
+	switch object.(type) {
+	case *configv1.ClusterVersion:
+		return ClusterVersions
+	case *configv1.ClusterOperator:
+		return ClusterOperators
+	case *configv1.Infrastructure:
+		return Infrastructures
+	case *operatorv1.Etcd:
+		return Etcds
+	case *corev1.Node:
+		return Nodes
+	default:
+		return Namespaces
+	}
+}
+
+// A watch from further back than this many events is told that its version is gone.
+const historyLength = 256
+
+const versionPlaceholder = "@resourceVersion@"
+
+// Content is a spoke's objects, encoded once so that any number of spokes can share them.
+type Content struct{ objects map[Resource][]*encoded }
+
+type encoded struct {
+	name           string
+	whole, partial []byte
+}
+
+// Encode takes a copy of the objects.
+func Encode(objects *fixture.Spoke) *Content {
+	content := &Content{objects: map[Resource][]*encoded{}}
+	for _, original := range objects.Objects() {
+		object := original.DeepCopyObject().(client.Object)
+		resource := resourceOf(object)
+		object.SetResourceVersion(versionPlaceholder)
+		object.GetObjectKind().SetGroupVersionKind(Kinds[resource])
+		partial := meta.AsPartialObjectMetadata(object)
+		partial.TypeMeta = metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "PartialObjectMetadata"}
+		content.objects[resource] = append(content.objects[resource], &encoded{object.GetName(), must(json.Marshal(object)), must(json.Marshal(partial))})
+	}
+	for _, objects := range content.objects {
+		slices.SortFunc(objects, func(a, b *encoded) int { return strings.Compare(a.name, b.name) })
+	}
+	return content
+}
+
+// stored is one version of one object.
+type stored struct {
+	*encoded
+	version int
+}
+
+func (o stored) appendTo(out []byte, metadataOnly bool) []byte {
+	document := o.whole
+	if metadataOnly {
+		document = o.partial
+	}
+	before, after, _ := bytes.Cut(document, []byte(versionPlaceholder))
+	return append(strconv.AppendInt(append(out, before...), int64(o.version), 10), after...)
+}
+
+type event struct {
+	kind watch.EventType
+	stored
+}
+
+type collection struct {
+	// objects is replaced and never changed, so a reader needs no lock.
+	objects []stored
+	history []event
+	// forgotten is the version of the newest event that has left the history.
+	forgotten int
+	// changed is closed at the next event, and interrupted when the watches must end.
+	changed, interrupted chan struct{}
+}
+
+type store struct {
+	mu          sync.Mutex
+	version     int
+	collections map[Resource]*collection
+}
+
+func (s *store) set(content *Content) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.collections == nil {
+		s.collections, s.version = map[Resource]*collection{}, 1
+		for resource := range Kinds {
+			s.collections[resource] = &collection{changed: make(chan struct{}), interrupted: make(chan struct{})}
+		}
+	}
+	for resource, c := range s.collections {
+		remaining := make(map[string]stored, len(c.objects))
+		for _, old := range c.objects {
+			remaining[old.name] = old
+		}
+		c.objects = nil
+		for _, object := range content.objects[resource] {
+			current, existed := remaining[object.name]
+			delete(remaining, object.name)
+			if !existed {
+				current = s.emit(c, watch.Added, object)
+			} else if !bytes.Equal(current.whole, object.whole) {
+				current = s.emit(c, watch.Modified, object)
+			}
+			c.objects = append(c.objects, current)
+		}
+		for _, gone := range remaining {
+			s.emit(c, watch.Deleted, gone.encoded)
+		}
+	}
+}
+
+func (s *store) touch(resource Resource, n int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.collections[resource]; len(c.objects) > 0 {
+		c.objects, n = slices.Clone(c.objects), n%len(c.objects)
+		c.objects[n] = s.emit(c, watch.Modified, c.objects[n].encoded)
+	}
+}
+
+func (s *store) emit(c *collection, kind watch.EventType, object *encoded) stored {
+	s.version++
+	c.history = append(c.history, event{kind, stored{object, s.version}})
+	if len(c.history) > historyLength {
+		c.forgotten, c.history = c.history[0].version, c.history[1:]
+	}
+	close(c.changed)
+	c.changed = make(chan struct{})
+	return stored{object, s.version}
+}
+
+// view returns the collection as it is now, and the store's version.
+func (s *store) view(resource Resource) (collection, int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return *s.collections[resource], s.version
+}
+
+func (s *store) interrupt(resource Resource) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name, c := range s.collections {
+		if resource == All || resource == name {
+			close(c.interrupted)
+			c.interrupted = make(chan struct{})
+		}
+	}
+}
