@@ -1,0 +1,105 @@
+package webhook
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/spokewatch/spokewatch/pkg/zone"
+)
+
+type node struct {
+	*corev1.Node
+	zone string // Empty for none.
+	etcd bool
+}
+
+type nodeList []node
+
+func newNodeList(objects []*corev1.Node) nodeList {
+	nodes := make(nodeList, len(objects))
+	for i, object := range objects {
+		facts := zone.NodeOf(object.Labels)
+		// In a region without zones, Azure puts the number of a fault domain in the zone label.
+		if strings.HasPrefix(object.Spec.ProviderID, "azure://") && strings.Trim(facts.Zone, "0123456789") == "" {
+			facts.Zone = ""
+		}
+		nodes[i] = node{Node: object, zone: facts.Zone, etcd: facts.Etcd}
+	}
+	return nodes
+}
+
+func (n node) hasOnlyBetaLabel() bool {
+	return n.zone != "" && n.Labels[corev1.LabelTopologyZone] == ""
+}
+
+// isUp is false for a node that is cordoned, not ready or short of something: states that pass.
+func (n node) isUp() bool {
+	return !n.Spec.Unschedulable &&
+		!slices.ContainsFunc(n.Spec.Taints, func(taint corev1.Taint) bool { return repels(taint) && isPassing(taint) }) &&
+		!slices.ContainsFunc(n.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
+		})
+}
+
+// reservations are the taints that set a node aside, such as for the control plane.
+func (n node) reservations() []corev1.Taint {
+	return slices.DeleteFunc(slices.Clone(n.Spec.Taints), func(taint corev1.Taint) bool { return !repels(taint) || isPassing(taint) })
+}
+
+func repels(taint corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
+
+func isPassing(taint corev1.Taint) bool {
+	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/")
+}
+
+func (nodes nodeList) zones() sets.Set[string] {
+	return nodes.zonesWhere(func(node) bool { return true })
+}
+
+// zonesWhere returns the zones that have a node that fits.
+func (nodes nodeList) zonesWhere(fits func(node) bool) sets.Set[string] {
+	zones := sets.New[string]()
+	for _, n := range nodes {
+		if n.zone != "" && !zones.Has(n.zone) && fits(n) {
+			zones.Insert(n.zone)
+		}
+	}
+	return zones
+}
+
+// controlPlaneZone is empty unless every control-plane node is in the same zone.
+func (nodes nodeList) controlPlaneZone() string {
+	zones := sets.New[string]()
+	for _, n := range nodes {
+		if n.etcd {
+			zones.Insert(n.zone)
+		}
+	}
+	if zones.Len() != 1 {
+		return ""
+	}
+	return zones.UnsortedList()[0]
+}
+
+// spreadKeys are the topology keys for a pod that has no zone rule. Any constraint of its own costs
+// a pod the scheduler's built-in spreading over hosts, so where zones cannot part pods, hosts do.
+func (nodes nodeList) spreadKeys(pinned bool) []string {
+	zoneKey := corev1.LabelTopologyZone
+	// The scheduler shuns nodes that lack the key, so it must be one that all zoned nodes have.
+	if slices.ContainsFunc(nodes, node.hasOnlyBetaLabel) && !slices.ContainsFunc(nodes, func(n node) bool {
+		return n.zone != "" && n.Labels[corev1.LabelFailureDomainBetaZone] == ""
+	}) {
+		zoneKey = corev1.LabelFailureDomainBetaZone
+	}
+	switch zones := nodes.zones().Len(); {
+	case zones == 0:
+		return []string{corev1.LabelHostname}
+	case zones == 1 || pinned:
+		return []string{zoneKey, corev1.LabelHostname}
+	default:
+		return []string{zoneKey}
+	}
+}
