@@ -25,6 +25,8 @@ func newRootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(
+		newSpokeCommand(),
+		newHubCommand(),
 		newVersionCommand(),
 	)
 	return root
