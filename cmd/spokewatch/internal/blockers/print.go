@@ -1,0 +1,62 @@
+package blockers
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
+	"github.com/spokewatch/spokewatch/pkg/report"
+)
+
+const namesPerRow = 5
+
+// Print names a few clusters of each group, or all when wide.
+func (s Summary) Print(out *terminal.Printer, withNamespace, wide bool) {
+	names := func(clusters []Cluster) string {
+		all := make([]string, len(clusters))
+		for i, c := range clusters {
+			all[i] = c.Display(withNamespace)
+			if c.State != report.Current && c.Blocker != "" {
+				all[i] += " (was " + c.Blocker + ")"
+			}
+		}
+		if wide {
+			return strings.Join(all, ", ")
+		}
+		return terminal.Abridge(all, namesPerRow)
+	}
+	section := func(title string, header []string, rows [][]string) {
+		if len(rows) > 0 {
+			out.Linef("%s:", title)
+			out.Table(header, rows)
+			out.Blank()
+		}
+	}
+
+	var rows [][]string
+	blocked := 0
+	for _, group := range s.Blocked {
+		blocked += len(group.Clusters)
+		rows = append(rows, []string{group.Reason, strings.Join(group.Operators, ","), strconv.Itoa(len(group.Clusters)), names(group.Clusters)})
+	}
+	section("Blocked", []string{"REASON", "OPERATORS", "COUNT", "CLUSTERS"}, rows)
+	section("Only mid-update", []string{"VERSION", "COUNT", "CLUSTERS"}, rowsBy(s.MidUpdate, func(c Cluster) string { return c.Version }, names))
+	section("No fresh data", []string{"STATE", "COUNT", "CLUSTERS"}, rowsBy(s.NoFreshData, func(c Cluster) string { return string(c.State) }, names))
+	out.Linef("%s: %d upgradeable, %d blocked, %d only mid-update, %d with no fresh data.",
+		terminal.Count(len(s.Upgradeable)+blocked+len(s.MidUpdate)+len(s.NoFreshData), "cluster"),
+		len(s.Upgradeable), blocked, len(s.MidUpdate), len(s.NoFreshData))
+}
+
+func rowsBy(clusters []Cluster, key func(Cluster) string, names func([]Cluster) string) [][]string {
+	groups := map[string][]Cluster{}
+	for _, c := range clusters {
+		groups[key(c)] = append(groups[key(c)], c)
+	}
+	var rows [][]string
+	for _, value := range slices.Sorted(maps.Keys(groups)) {
+		rows = append(rows, []string{value, strconv.Itoa(len(groups[value])), names(groups[value])})
+	}
+	return rows
+}

@@ -1,0 +1,79 @@
+package status
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/blockers"
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
+	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/pkg/report"
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
+	"github.com/spokewatch/spokewatch/pkg/zone"
+)
+
+// NextSteps says what a person can do about a cluster. It is empty when all is well. Last known
+// facts are no ground for action, so a cluster that is not current gets only the way to become so.
+func NextSteps(c inventory.Cluster) []string {
+	if c.State != report.Current {
+		return []string{stateStep(c)}
+	}
+	var steps []string
+	add := func(applies bool, step string) {
+		if applies {
+			steps = append(steps, step)
+		}
+	}
+	add(c.Report == nil, "Run "+recheck(c)+" to have the agent write the report again.")
+	if blocker := c.Labels[wellknown.LabelUpgradeBlocker]; blocker != "" {
+		steps = append(steps, upgradeStep(c, blocker))
+	}
+	add(c.Labels[wellknown.LabelZoneState] == string(zone.Drifted),
+		"Move the etcd nodes back to "+c.Labels[wellknown.LabelPinnedZone]+", or pin anew once no volume depends on that zone.")
+	add(c.Report != nil && c.Report.Zones != nil && c.Report.Zones.RequestProblem != "",
+		"Correct or remove annotation "+wellknown.AnnotationPinZone+".")
+	safety := etcd.Safety(c.Labels[wellknown.LabelEtcdSafeToScale])
+	add(safety == etcd.NotSafe, "Restore etcd's members before you add, remove or replace a control-plane node.")
+	add(safety == etcd.SafetyUnknown, "Wait for the etcd operator to settle before you change the control plane; `oc get etcd cluster -o yaml` on the cluster shows its progress.")
+	add(c.Labels[wellknown.LabelEtcdUnsafeOverride] != "", "Remove the unsafe override from spec.unsupportedConfigOverrides of the cluster's Etcd object, unless it is meant.")
+	return steps
+}
+
+func stateStep(c inventory.Cluster) string {
+	switch c.State {
+	case inventory.Unlabelled:
+		return "Check that a hub agent is running, and that its --namespace, --selector and --shard include this cluster."
+	case inventory.Deleting:
+		return "Nothing: the cluster is being deleted, and the agent no longer follows it."
+	case report.Hibernating:
+		return "Set spec.powerState to Running if you need fresh facts."
+	case report.Paused:
+		return "Remove annotation " + wellknown.HiveReconcilePause + " if you need fresh facts."
+	case report.Installing:
+		return "Wait for the install to finish."
+	case report.Fake:
+		return "Nothing: a fake cluster has no facts to read."
+	default:
+		return "Put right what the state's message describes, then run " + recheck(c) + "."
+	}
+}
+
+func upgradeStep(c inventory.Cluster, blocker string) string {
+	switch {
+	case blocker == blockers.UpdateInProgress:
+		return "Wait for the update to finish; that lifts the block."
+	case c.Report != nil && c.Report.Upgrade != nil && len(c.Report.Upgrade.BlockingOperators) > 0:
+		return fmt.Sprintf("Before the next minor upgrade, resolve the Upgradeable condition of ClusterOperator %s; `oc adm upgrade` on the cluster shows it.",
+			strings.Join(c.Report.Upgrade.BlockingOperators, ", "))
+	default:
+		return fmt.Sprintf("Before the next minor upgrade, resolve %s; `oc adm upgrade` on the cluster shows it.", blocker)
+	}
+}
+
+// recheck is the command that reads the cluster again. One with no namespace was read without a hub.
+func recheck(c inventory.Cluster) string {
+	if c.Namespace == "" {
+		return "`spokewatch inspect` again"
+	}
+	return fmt.Sprintf("`spokewatch resync %s -n %s`", c.Name, c.Namespace)
+}
