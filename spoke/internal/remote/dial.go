@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/net/http/httpproxy"
 	"k8s.io/client-go/transport"
 )
 
@@ -74,11 +75,11 @@ func (e *Endpoint) chooseProxy(target *url.URL) (*url.URL, error) {
 	if e.proxy != nil {
 		return e.proxy, nil
 	}
-	proxy, err := http.ProxyFromEnvironment(&http.Request{URL: e.server})
-	if proxy == nil || err != nil {
+	proxyFor := httpproxy.FromEnvironment().ProxyFunc()
+	if proxy, err := proxyFor(e.server); proxy == nil || err != nil {
 		return nil, err
 	}
-	return http.ProxyFromEnvironment(&http.Request{URL: target})
+	return proxyFor(target)
 }
 
 func (e *Endpoint) tlsConfig() *tls.Config {

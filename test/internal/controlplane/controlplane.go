@@ -132,7 +132,7 @@ func (c *ControlPlane) AdminKubeconfig() []byte { return c.env.KubeConfig }
 func (c *ControlPlane) Stop() error {
 	var err error
 	if c.env != nil {
-		err = c.env.ControlPlane.Stop()
+		err = errors.Join(c.env.WebhookInstallOptions.Cleanup(), c.env.ControlPlane.Stop())
 	}
 	return errors.Join(err, os.RemoveAll(c.Dir))
 }

@@ -10,6 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
+	"github.com/spokewatch/spokewatch/test/internal/simulator"
+	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
 // Scene is one test's share of a hub: a namespace, and agents that see only that namespace.
@@ -88,4 +90,24 @@ func (s *Scene) Metrics(agent *Agent) Metrics {
 	metrics, err := agent.Metrics()
 	Must(s.t, err)
 	return metrics
+}
+
+// ExpectMetric waits until a series has this value.
+func (s *Scene) ExpectMetric(agent *Agent, series string, want float64) {
+	s.t.Helper()
+	wait.Eventually(s.t, func() error {
+		if got, found := s.Metrics(agent)[series]; !found || got != want {
+			return fmt.Errorf("%s is %v, want %v", series, got, want)
+		}
+		return nil
+	})
+}
+
+// Simulate starts a simulated spoke for the length of the test.
+func (s *Scene) Simulate(objects *fixture.Spoke, options ...simulator.Option) *simulator.Spoke {
+	s.t.Helper()
+	spoke, err := simulator.Start(simulator.Encode(objects), options...)
+	Must(s.t, err)
+	s.t.Cleanup(spoke.Stop)
+	return spoke
 }

@@ -1,0 +1,132 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+
+	hivev1 "github.com/openshift/hive/apis/hive/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/spokewatch/spokewatch/test/internal/controlplane"
+	"github.com/spokewatch/spokewatch/test/internal/fixture"
+	"github.com/spokewatch/spokewatch/test/internal/program"
+	"github.com/spokewatch/spokewatch/test/internal/testbed"
+	"github.com/spokewatch/spokewatch/test/internal/wait"
+)
+
+const namespace = "fleet"
+
+type spoke struct {
+	name    string
+	objects *fixture.Spoke
+	server  *controlplane.ControlPlane
+}
+
+type fleet struct {
+	hub    *testbed.Hub
+	agent  *testbed.Agent
+	spokes []*spoke
+}
+
+func (f *fleet) start(ctx context.Context) error {
+	f.spokes = []*spoke{
+		{name: "three-zone", objects: fixture.ThreeZone()},
+		{name: "single-zone", objects: fixture.SingleZone(fixture.ZoneA)},
+		{name: "single-node", objects: fixture.SingleNode(fixture.ZoneB).Running("4.19.3")},
+		{name: "two-node", objects: fixture.TwoNode().Running("4.20.1")},
+		{name: "needs-ack", objects: fixture.ThreeZone().Blocked("AdminAckRequired",
+			"The next minor version removes APIs that are still in use. An administrator must acknowledge this first.")},
+	}
+	step("Starting a hub and five spokes, each a real kube-apiserver on loopback")
+	var starting sync.WaitGroup
+	errs := make([]error, len(f.spokes)+1)
+	starting.Go(func() { f.hub, errs[len(f.spokes)] = testbed.StartHub(ctx) })
+	for i, s := range f.spokes {
+		starting.Go(func() {
+			if s.server, errs[i] = controlplane.Start(controlplane.Options{CRDs: []controlplane.CRDs{controlplane.OpenShiftCRDs}}); errs[i] == nil {
+				errs[i] = s.objects.Apply(ctx, s.server.Client)
+			}
+		})
+	}
+	starting.Wait()
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	for _, s := range f.spokes {
+		if err := f.hub.Register(ctx, fixture.ClusterDeployment(namespace, s.name), s.server.AdminKubeconfig()); err != nil {
+			return err
+		}
+	}
+
+	step("Starting `spokewatch hub` with only the rights that config/hub gives it")
+	var err error
+	if f.agent, err = f.hub.StartAgent([]string{"--leader-elect", "--leader-election-namespace", testbed.AgentNamespace}); err != nil {
+		return err
+	}
+	for _, s := range f.spokes {
+		err := wait.Until(wait.Patience, func() error {
+			var cd hivev1.ClusterDeployment
+			err := f.hub.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: s.name}, &cd)
+			if ctx.Err() != nil {
+				return nil
+			}
+			return errors.Join(err, testbed.LabelsOf(cd.Labels).Check(testbed.Labels{"state": "current"}))
+		})
+		if err != nil {
+			return fmt.Errorf("%s: %w\n%s", s.name, err, f.agent.Output())
+		}
+	}
+	return ctx.Err()
+}
+
+func (f *fleet) stop() error {
+	var agentErr error
+	if f.agent != nil {
+		agentErr = f.agent.Stop()
+	}
+	var stopping sync.WaitGroup
+	errs := make([]error, len(f.spokes)+1)
+	if f.hub != nil {
+		stopping.Go(func() { errs[len(f.spokes)] = f.hub.Stop() })
+	}
+	for i, s := range f.spokes {
+		if s.server != nil {
+			stopping.Go(func() { errs[i] = s.server.Stop() })
+		}
+	}
+	stopping.Wait()
+	return errors.Join(append(errs, agentErr)...)
+}
+
+// spokewatch shows a command and its output.
+func (f *fleet) spokewatch(ctx context.Context, args ...string) error {
+	binary, err := program.Spokewatch()
+	if err != nil {
+		return err
+	}
+	fmt.Printf("\n$ spokewatch %s\n", strings.Join(args, " "))
+	cmd := exec.CommandContext(ctx, binary, args...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "KUBECONFIG="+f.hub.Kubeconfig), os.Stdout, os.Stderr
+	return cmd.Run()
+}
+
+func (f *fleet) printAccess() {
+	step("The fleet is up. In another terminal:")
+	fmt.Printf(`
+  export KUBECONFIG=%s
+  export PATH=%s:%s:$PATH
+  spokewatch status -A
+  kubectl get clusterdeployments -n %s --show-labels
+
+The spokes' kubeconfigs:
+`, f.hub.Kubeconfig, program.InRepo("bin"), program.InRepo(".cache", "bin"), namespace)
+	for _, s := range f.spokes {
+		fmt.Printf("  %-12s %s\n", s.name, s.server.Kubeconfig)
+	}
+	fmt.Printf("\nThe agent's metrics: http://%s/metrics\nPress Ctrl-C to stop.\n", f.agent.MetricsAddress)
+}

@@ -1,0 +1,54 @@
+// Command demo runs the real binary against a real hub API server and five real spoke API servers.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spokewatch/spokewatch/test/internal/scheduling"
+)
+
+func main() {
+	keep := flag.Bool("keep", false, "keep the fleet running until interrupted")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	err := runFleet(ctx, *keep)
+	if err == nil && !*keep {
+		step("On a spoke: a rollout that stalls on zone anti-affinity, until the webhook scopes it")
+		err = scheduling.DemoRollout(ctx, os.Stdout)
+	}
+	interrupted := ctx.Err() != nil
+	stop()
+	if err != nil && !interrupted {
+		fmt.Fprintln(os.Stderr, "demo:", err)
+		os.Exit(1)
+	}
+	step("Everything is stopped")
+}
+
+func runFleet(ctx context.Context, keep bool) (err error) {
+	f := &fleet{}
+	defer func() {
+		step("Stopping the agent and the API servers")
+		err = errors.Join(err, f.stop())
+	}()
+	if err := f.start(ctx); err != nil {
+		return err
+	}
+	if err := f.spokewatch(ctx, "status", "-A"); err != nil {
+		return err
+	}
+	if !keep {
+		return f.tour(ctx)
+	}
+	f.printAccess()
+	<-ctx.Done()
+	return nil
+}
+
+func step(text string) { fmt.Printf("\n==> %s\n", text) }

@@ -1,0 +1,47 @@
+package testbed
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"testing"
+
+	"github.com/spokewatch/spokewatch/test/internal/controlplane"
+)
+
+// ThreeZoneLabels are what fixture.ThreeZone must be given.
+func ThreeZoneLabels() Labels {
+	return Labels{
+		"state": "current", "upgradeable": "true", "version": "4.18.9", "minor-version": "4.18", "updating": "false",
+		"zone-state": "multi-zone", "survives-zone-loss": "true",
+		"zone/us-east-1a": "control-plane", "zone/us-east-1b": "control-plane", "zone/us-east-1c": "control-plane",
+		"topology": "HighlyAvailable", "etcd-scaling-strategy": "HAScalingStrategy", "etcd-safe-to-scale": "true",
+	}
+}
+
+// SingleZoneLabels are what fixture.SingleZone must be given.
+func SingleZoneLabels(zone string) Labels {
+	return ThreeZoneLabels().
+		With(Labels{"zone/us-east-1a": "", "zone/us-east-1b": "", "zone/us-east-1c": ""}).
+		With(Labels{"zone-state": "pinned", "pinned-zone": zone, "survives-zone-loss": "false", "zone/" + zone: "quorum"})
+}
+
+// BlockedLabels are the changes that a blocked upgrade makes.
+func BlockedLabels(reason string) Labels {
+	return Labels{"upgradeable": "false", "upgrade-blocker": reason, "hive": "true"}
+}
+
+// RunWithHub is the body of a TestMain: it sets *hub, runs the tests, and returns the exit code.
+func RunWithHub(m *testing.M, hub **Hub, moreCRDs ...controlplane.CRDs) int {
+	var err error
+	if *hub, err = StartHub(context.Background(), moreCRDs...); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	code := m.Run()
+	if err := (*hub).Stop(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return code
+}
