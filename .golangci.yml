@@ -25,7 +25,7 @@ linters:
       # Imports run one way: cmd -> hub -> spoke -> pkg.
       rules:
         pkg-is-pure:
-          files: ["${base-path}/pkg/**", "!$test"]
+          files: ["${base-path}/pkg/**", "!$test", "!${base-path}/pkg/internal/seeded/**"]
           deny:
             - { pkg: github.com/spokewatch/spokewatch/hub, desc: pkg imports nothing above it }
             - { pkg: github.com/spokewatch/spokewatch/spoke, desc: pkg imports nothing above it }

@@ -79,7 +79,8 @@ func (s *session) onOperators(ctx context.Context, names []string, failure *remo
 			o.problem = "ClusterOperators cannot be read: " + failure.Error() + "."
 		}
 	}
-	s.dirty = true
+	// As with a source, a failure waits for the rest of its round.
+	s.dirty = s.dirty || failure == nil || !s.reading()
 	s.readOperators(ctx, o.askAgain)
 }
 

@@ -8,8 +8,12 @@ import (
 	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
-// A watch that lasts this long was a working one, however it ends.
-const soundWatchAge = 5 * time.Second
+const (
+	// A watch that lasts this long was a working one, however it ends.
+	soundWatchAge = 5 * time.Second
+	// After this many brief watches in a row, a source no longer counts as followed.
+	maxBriefWatches = 3
+)
 
 type activity int
 
@@ -68,7 +72,7 @@ func (s *session) watchSource(ctx context.Context, id sourceID, stream *remote.S
 		}
 		s.send(ctx, func() {
 			s.record(ctx, id, result)
-			s.dirty = true
+			s.sources[id].watchFailure, s.dirty = nil, true
 		})
 	}
 }
@@ -90,7 +94,7 @@ func (s *session) onRead(ctx context.Context, id sourceID, result reading, watch
 	state.answered, state.lostWatch, state.activity = true, false, idle
 	s.record(ctx, id, result)
 	// A source whose watches keep breaking is not followed just because another one has opened.
-	if !watched || state.briefWatches < 2 {
+	if !watched || state.briefWatches < maxBriefWatches {
 		state.watchFailure = watchFailure
 	}
 	switch failure := state.failure(); {
@@ -119,10 +123,12 @@ func (s *session) onWatchEnd(id sourceID, failure *remote.Failure, brief bool) {
 	if brief {
 		state.briefWatches++
 	}
-	if state.briefWatches < 2 {
-		s.scheduleRound(0)
-		return
+	if state.briefWatches >= maxBriefWatches {
+		state.watchFailure, s.dirty = failure, true
 	}
-	state.watchFailure, s.dirty = failure, true
-	s.scheduleRound(s.options.Backoff(state.briefWatches - 1))
+	if state.briefWatches <= 1 {
+		s.scheduleRound(0)
+	} else {
+		s.scheduleRound(s.options.Backoff(state.briefWatches - 1))
+	}
 }

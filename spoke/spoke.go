@@ -62,8 +62,8 @@ func Follow(ctx context.Context, endpoint *Endpoint, options FollowOptions) Cond
 func dial(ctx context.Context, endpoint *Endpoint) (conn *remote.Conn, failure *remote.Failure) {
 	done := make(chan struct{})
 	go func() {
-		defer close(done)
 		conn, failure = endpoint.remote.Dial(ctx)
+		close(done)
 	}()
 	<-done
 	return conn, failure

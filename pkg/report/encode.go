@@ -31,8 +31,8 @@ func (r Report) Encode() (string, error) {
 	}
 	for _, shed := range []func(){
 		func() { cutUpgradeMessage(upgrades, 4<<10) },
-		func() { upgrades.NextMinor = nil },
 		func() { cutUpgradeMessage(upgrades, 256) },
+		func() { upgrades.NextMinor = nil },
 		func() { cutZones(zones, 16) },
 		func() { upgrades.BlockingOperators = nil },
 		func() { cutZones(zones, 2) },

@@ -17,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
@@ -50,7 +49,7 @@ type reconciler struct {
 	writer   *writer
 	recorder events.EventRecorder
 	metrics  *metrics
-	queue    priorityqueue.PriorityQueue[reconcile.Request]
+	queue    *stoppableQueue
 
 	mu       sync.Mutex
 	clusters map[types.NamespacedName]*cluster

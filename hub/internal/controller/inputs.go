@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -72,10 +73,10 @@ func (f *fetched[T]) refresh(ctx context.Context, subject, cachedVersion string,
 		defer cancel()
 		result, err := load(ctx)
 		f.subject, f.version, f.retryAt = subject, result.version, time.Time{}
-		if err != nil {
-			log.FromContext(ctx).Error(err, "Cannot read from the hub; will retry")
-		} else {
+		if err == nil {
 			f.value, f.known = result.value, true
+		} else if !errors.Is(err, context.Canceled) {
+			log.FromContext(ctx).Error(err, "Cannot read from the hub; will retry")
 		}
 		if err != nil || result.poll {
 			f.retries++

@@ -69,7 +69,7 @@ func Add(ctx context.Context, mgr manager.Manager, links *fleet.Fleet, options O
 		Reconciler:              r,
 		MaxConcurrentReconciles: workers,
 		NewQueue: func(name string, limiter workqueue.TypedRateLimiter[reconcile.Request]) queue {
-			r.queue = priorityqueue.New(name, func(o *priorityqueue.Opts[reconcile.Request]) { o.RateLimiter = limiter })
+			r.queue = newQueue(name, limiter)
 			return r.queue
 		},
 	})
@@ -109,8 +109,6 @@ func metadataOf(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
 	object.SetGroupVersionKind(kind)
 	return object
 }
-
-func priorityOf(lane pace.Lane) int { return int(pace.Normal - lane) }
 
 func (r *reconciler) enqueue(request reconcile.Request, lane pace.Lane) {
 	if r.options.Owns(request.NamespacedName) {

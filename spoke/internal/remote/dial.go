@@ -116,8 +116,8 @@ func newTransport(tlsConfig *tls.Config, proxy *url.URL) *http.Transport {
 		// Answers are small, and what is never inflated cannot be a decompression bomb.
 		DisableCompression:     true,
 		MaxResponseHeaderBytes: 64 << 10,
-		MaxConnsPerHost:        8,
-		MaxIdleConnsPerHost:    1,
+		// MaxConnsPerHost stays unset: with it, Go 1.26 panics on closing an HTTP/1.1 ClientConn.
+		MaxIdleConnsPerHost: 1,
 		HTTP2: &http.HTTP2Config{
 			SendPingTimeout:  pingAfter,
 			PingTimeout:      pingTimeout,

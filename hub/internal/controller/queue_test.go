@@ -1,0 +1,34 @@
+package controller
+
+import (
+	"strconv"
+	"sync"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+)
+
+// A deadlock fails this test through the test binary's timeout.
+func TestABusyQueueLetsEveryWorkerGo(t *testing.T) {
+	for round := range 200 {
+		q := newQueue("", nil)
+		var running sync.WaitGroup
+		for range workers {
+			running.Go(func() {
+				for request, _, stop := q.GetWithPriority(); !stop; request, _, stop = q.GetWithPriority() {
+					q.Done(request)
+					q.Add(request)
+				}
+			})
+		}
+		for i := range round % 40 {
+			q.Add(reconcile.Request{NamespacedName: types.NamespacedName{Namespace: "ns", Name: strconv.Itoa(i)}})
+		}
+		q.ShutDown()
+		running.Wait()
+		if !q.ShuttingDown() {
+			t.Fatal("the queue does not say that it has stopped")
+		}
+	}
+}

@@ -1,0 +1,68 @@
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	hivev1 "github.com/openshift/hive/apis/hive/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/spokewatch/spokewatch/test/internal/testbed"
+)
+
+const identityLabel = "chaos.example.com/identity"
+
+// Every cluster in this test has these for good, once it has been read.
+var permanentFacts = []string{
+	"state", "upgradeable", "version", "minor-version", "updating",
+	"zone-state", "survives-zone-loss", "topology", "etcd-scaling-strategy", "etcd-safe-to-scale",
+}
+
+// checkEveryVersion holds each version of each ClusterDeployment to the invariants until ctx ends,
+// and returns how many it saw.
+func checkEveryVersion(ctx context.Context, t *testing.T, scene *testbed.Scene) (versions int) {
+	previous := map[types.UID]testbed.Labels{}
+	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
+		// The hub restarts now and then, which ends the watch.
+		watcher, err := scene.Client.Watch(ctx, &hivev1.ClusterDeploymentList{}, client.InNamespace(scene.Namespace))
+		if err != nil {
+			continue
+		}
+		for event := range watcher.ResultChan() {
+			if cd, ok := event.Object.(*hivev1.ClusterDeployment); ok {
+				versions++
+				labels := testbed.LabelsOf(cd.Labels)
+				if err := checkStep(previous[cd.UID], labels, cd.Labels[identityLabel]); err != nil {
+					t.Errorf("%s: %v\nbefore: %v\nafter:  %v", cd.Name, err, previous[cd.UID], labels)
+				}
+				previous[cd.UID] = labels
+			}
+		}
+	}
+	return versions
+}
+
+func checkStep(before, after testbed.Labels, identity string) error {
+	for _, key := range permanentFacts {
+		if before[key] != "" && after[key] == "" {
+			return fmt.Errorf("%s vanished", key)
+		}
+	}
+	pin, released := before["pinned-zone"], after["pinned-zone"] == "" && after["survives-zone-loss"] == "true"
+	switch blocked := after["upgradeable"] == "false"; {
+	case pin != "" && after["pinned-zone"] != pin && !released:
+		return fmt.Errorf("the pin to %s moved", pin)
+	case after["zone-state"] != "" && after["zone/a"]+after["zone/b"] == "":
+		return fmt.Errorf("the zone labels vanished")
+	case blocked != (after["hive"] == "true"), blocked != (after["upgrade-blocker"] != ""):
+		return fmt.Errorf("the upgrade labels disagree")
+	case after["version"] != "" && after["minor-version"] != "4."+identity,
+		blocked && !strings.HasPrefix(after["upgrade-blocker"], "Cluster"+identity+"Reason"):
+		return fmt.Errorf("it has another cluster's facts")
+	}
+	return nil
+}

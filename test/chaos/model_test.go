@@ -1,0 +1,100 @@
+package chaos
+
+import (
+	"fmt"
+	"math/rand/v2"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/spokewatch/spokewatch/test/internal/fixture"
+	"github.com/spokewatch/spokewatch/test/internal/simulator"
+	"github.com/spokewatch/spokewatch/test/internal/testbed"
+)
+
+// layouts are the zones of the three control-plane nodes, with the zone labels that each must lead to.
+var layouts = []struct {
+	zones  []string
+	labels testbed.Labels
+}{
+	{[]string{"a", "a", "a"}, testbed.Labels{"zone/a": "quorum", "survives-zone-loss": "false"}},
+	{[]string{"b", "b", "b"}, testbed.Labels{"zone/b": "quorum", "survives-zone-loss": "false"}},
+	{[]string{"a", "b", "b"}, testbed.Labels{"zone/a": "control-plane", "zone/b": "quorum", "survives-zone-loss": "false"}},
+	{[]string{"a", "b", "c"}, testbed.Labels{"zone/a": "control-plane", "zone/b": "control-plane", "zone/c": "control-plane", "survives-zone-loss": "true"}},
+}
+
+const threeZones = 3
+
+// model is the truth about one cluster. It works out the right labels without the product's code.
+type model struct {
+	name string
+	// identity is in every version and reason, so that a fact on the wrong cluster shows.
+	identity int
+	// mayRelease is false for a cluster that never spans three zones, whose pin must therefore stay.
+	mayRelease bool
+
+	layout, patch, blocker int
+	degraded, delayed      bool
+
+	spoke   *simulator.Spoke
+	cluster *testbed.Cluster
+}
+
+func (m *model) mutate(random *rand.Rand) {
+	switch random.IntN(5) {
+	case 0:
+		if m.layout = random.IntN(len(layouts)); !m.mayRelease {
+			m.layout %= threeZones
+		}
+	case 1:
+		m.patch++
+	case 2:
+		m.blocker = random.IntN(3)
+	case 3:
+		m.degraded = !m.degraded
+	default:
+		m.delayed = !m.delayed
+	}
+}
+
+func (m *model) version() string { return fmt.Sprintf("4.%d.%d", m.identity, m.patch) }
+
+func (m *model) reason() string { return fmt.Sprintf("Cluster%dReason%d", m.identity, m.blocker) }
+
+func (m *model) objects() *fixture.Spoke {
+	objects := fixture.NewSpoke(configv1.HighlyAvailableTopologyMode, layouts[m.layout].zones...).Running(m.version())
+	if m.blocker > 0 {
+		objects.Blocked(m.reason(), "Because of "+m.reason(), "storage")
+	}
+	if m.degraded {
+		objects.WithMembers("2 of 3 members are available, master-0 is unhealthy")
+	}
+	if m.delayed {
+		objects.Delayed()
+	}
+	return objects
+}
+
+// wantLabels takes the pin that the cluster has, since that depends on which moments the agent saw.
+func (m *model) wantLabels(pin string) testbed.Labels {
+	want := testbed.Labels{
+		"state": "current", "version": m.version(), "minor-version": fmt.Sprintf("4.%d", m.identity), "updating": "false", "upgradeable": "true",
+		"topology": "HighlyAvailable", "etcd-scaling-strategy": "HAScalingStrategy", "etcd-safe-to-scale": fmt.Sprint(!m.degraded),
+	}.With(layouts[m.layout].labels)
+	if m.blocker > 0 {
+		want = want.With(testbed.BlockedLabels(m.reason()))
+	}
+	if m.delayed {
+		want["etcd-scaling-strategy"] = "DelayedHAScalingStrategy"
+	}
+	zones := layouts[m.layout].zones
+	oneZone := zones[0] == zones[2]
+	switch {
+	case m.layout == threeZones, pin == "" && !oneZone:
+		want["zone-state"] = "multi-zone"
+	case pin == "", oneZone && pin == zones[0]:
+		want["zone-state"], want["pinned-zone"] = "pinned", zones[0]
+	default:
+		want["zone-state"], want["pinned-zone"] = "drifted", pin
+	}
+	return want
+}
