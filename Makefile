@@ -9,14 +9,39 @@ RACE := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >
 PACKAGES ?= ./...
 TESTFLAGS ?=
 
-.PHONY: help build demo demo-up test chaos fuzz bench lint clean
+.PHONY: help build dist demo demo-up test test-monitoring chaos fuzz bench lint clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/spokewatch
 	@echo "==> Building bin/spokewatch"
 	@$(GO_BUILD) -o bin/spokewatch ./cmd/spokewatch
+
+DIST ?= dist
+DIST_BUILD_FLAGS ?= -trimpath
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+IMAGE ?= spokewatch:$(VERSION)
+SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
+# Otherwise an archive that root unpacks belongs to whoever has the builder's user id.
+TAR_OWNER = $(if $(findstring GNU,$(shell tar --version)),--owner=0 --group=0,--uid 0 --gid 0) --numeric-owner
+
+dist: $(TOOLS)/kubectl ## Build release archives, install.yaml and checksums in dist/ (IMAGE=, VERSION=, PLATFORMS=)
+	@mkdir -p "$(DIST)" && cd "$(DIST)" && rm -f spokewatch_*.tar.gz install.yaml checksums.txt
+	@set -e; stage=$$(mktemp -d); trap 'rm -rf "$$stage"' EXIT; \
+	cp LICENSE "$$stage"; \
+	ln -s spokewatch "$$stage/kubectl-spokewatch"; \
+	ln -s spokewatch "$$stage/kubectl_complete-spokewatch"; \
+	for platform in $(PLATFORMS); do \
+		os=$${platform%/*} arch=$${platform#*/}; \
+		echo "==> Building for $$platform"; \
+		GOOS=$$os GOARCH=$$arch $(GO_BUILD) $(DIST_BUILD_FLAGS) -o "$$stage/spokewatch" ./cmd/spokewatch; \
+		COPYFILE_DISABLE=1 tar $(TAR_OWNER) -czf "$(DIST)/spokewatch_$(VERSION)_$${os}_$$arch.tar.gz" -C "$$stage" \
+			spokewatch kubectl-spokewatch kubectl_complete-spokewatch LICENSE; \
+	done; \
+	$(TOOLS)/kubectl kustomize config/hub >"$$stage/install.yaml"; \
+	sed 's|image: spokewatch$$|image: $(IMAGE)|' "$$stage/install.yaml" >"$(DIST)/install.yaml"
+	@cd "$(DIST)" && $(SHA256SUM) spokewatch_*.tar.gz install.yaml >checksums.txt && cat checksums.txt
 
 demo: tools build ## Start a small real fleet on loopback, show the labels following it, and stop it
 	@go run ./test/demo
@@ -32,6 +57,9 @@ test: tools ## Run unit and integration tests (narrow them with PACKAGES= and TE
 	@go build $(RACE) -o $(TOOLS)/spokewatch ./cmd/spokewatch
 	@echo "==> Running the tests"
 	SPOKEWATCH_BINARY=$(TOOLS)/spokewatch go test $(RACE) -count=1 -p 1 -parallel 8 -timeout 40m $(PACKAGES) $(TESTFLAGS)
+
+test-monitoring: ## Test the alerts and the dashboard; needs prometheus and promtool on PATH
+	@$(MAKE) --no-print-directory test PACKAGES=./test/monitoring TESTFLAGS="-tags monitoring $(TESTFLAGS)"
 
 CHAOS_DURATION ?= 5m
 CHAOS_SEED ?= $(shell date +%s)
@@ -51,8 +79,8 @@ bench: tools build ## Measure the agent on simulated fleets, beside a cache per 
 	@go run ./test/bench $(BENCHFLAGS)
 
 lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint, on tests too
-	go vet ./...
-	$(TOOLS)/golangci-lint run ./...
+	go vet -tags monitoring ./...
+	$(TOOLS)/golangci-lint run --build-tags monitoring ./...
 
 clean: ## Remove what the other targets built
 	rm -rf bin dist .cache

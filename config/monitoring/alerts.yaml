@@ -1,0 +1,95 @@
+# A standby reports zero clusters and each shard's leader reports its own, so every rule sums.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: spokewatch-hub
+spec:
+  groups:
+    - name: spokewatch-agent
+      rules:
+        - alert: SpokewatchAgentDown
+          expr: absent(up{job="spokewatch-hub-metrics"} == 1)
+          for: 5m
+          labels:
+            severity: critical
+          annotations:
+            summary: No hub agent can be scraped.
+            description: Labels may be stale, even where they say current. Look at the pods in namespace spokewatch.
+        - alert: SpokewatchReplicaDown
+          expr: up{job="spokewatch-hub-metrics"} == 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: A replica of the hub agent cannot be scraped.
+            description: The replica at {{ $labels.instance }} does not answer. Its shard has no standby, or no agent at all.
+        - alert: SpokewatchNoLeader
+          expr: max by (name) (leader_election_master_status{job="spokewatch-hub-metrics"}) == 0
+          for: 5m
+          labels:
+            severity: critical
+          annotations:
+            summary: Hub agents are running, but none is working.
+            description: No replica holds Lease {{ $labels.name }}, so its clusters' labels are stale. The agents' logs say why.
+        - alert: SpokewatchWritesFailing
+          expr: sum(spokewatch_clusters_write_failing) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: The hub does not accept the agent's patches.
+            description: "Clusters with out-of-date labels: {{ $value }}. The agent's log gives the hub's reason."
+        # At the default 20 writes a second, a first run over 5,000 clusters ends well within this.
+        - alert: SpokewatchWriteBacklog
+          expr: sum(spokewatch_writes_waiting) > 0
+          for: 20m
+          labels:
+            severity: warning
+          annotations:
+            summary: The fleet changes faster than the agent may write.
+            description: "Patches in line: {{ $value }}. Find what keeps changing, or raise --write-qps."
+        # A flapping cluster is held to one write in 15 s on purpose, so the bar is above that.
+        - alert: SpokewatchSlowPropagation
+          expr: histogram_quantile(0.9, sum by (le) (rate(spokewatch_propagation_seconds_bucket[10m]))) > 30
+          for: 20m
+          labels:
+            severity: warning
+          annotations:
+            summary: Changes on spokes are slow to become labels.
+            description: One change in ten takes more than 30 s. Check throttling and the hub's API server.
+    - name: spokewatch-fleet
+      rules:
+        - alert: SpokewatchClustersUnreachable
+          expr: |
+            sum(spokewatch_clusters{state="unreachable"})
+              / sum(spokewatch_clusters{state=~"current|partial|unreachable|unauthorized"}) > 0.1
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: Much of the fleet cannot be reached.
+            description: "{{ $value | humanizePercentage }} of the running clusters give no answer. Run: spokewatch status -A -o wide -l spokewatch.io/state=unreachable"
+        - alert: SpokewatchClustersUnreadable
+          expr: sum by (state) (spokewatch_clusters{state=~"partial|unauthorized|misconfigured"}) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: Clusters cannot be read until someone acts.
+            description: "Clusters that are {{ $labels.state }}: {{ $value }}. Run: spokewatch status -A -o wide -l spokewatch.io/state={{ $labels.state }}"
+        - alert: SpokewatchPinDrifted
+          expr: sum(spokewatch_clusters_by_zone_state{zone_state="drifted"}) > 0
+          for: 1h
+          labels:
+            severity: warning
+          annotations:
+            summary: A control plane has left its pinned zone.
+            description: "Run: spokewatch status -A -l spokewatch.io/zone-state=drifted"
+        - alert: SpokewatchEtcdNotSafeToScale
+          expr: sum(spokewatch_clusters_by_etcd_safety{safe_to_scale="false"}) > 0
+          for: 1h
+          labels:
+            severity: info
+          annotations:
+            summary: A cluster's etcd had no member to spare when it was last read.
+            description: "Run: spokewatch status -A -o wide -l spokewatch.io/etcd-safe-to-scale=false"
