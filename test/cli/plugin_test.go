@@ -3,6 +3,7 @@ package cli_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -39,5 +40,24 @@ func TestKubectlPlugin(t *testing.T) {
 		"inspect --context ":    "envtest",
 	} {
 		kubectl(append([]string{"__complete", "spokewatch"}, strings.Split(typed, " ")...)...).exits(0).printsExactly(want, ":4")
+	}
+}
+
+func TestTheManualListsEveryFlag(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile(program.InRepo("docs", "commands.md"))
+	must(t, err)
+	flag := regexp.MustCompile(`(?m)^  (?:-\w,|   ) (--[a-z-]+)`)
+	for _, name := range []string{"status", "blockers", "zone", "resync", "inspect", "cleanup"} {
+		help := run(t, name, "--help").exits(0).prints("Examples:", "--kubeconfig", "--context")
+		matches := flag.FindAllStringSubmatch(help.stdout, -1)
+		if len(matches) < 3 {
+			t.Errorf("too few flags were found: %s", help)
+		}
+		for _, match := range matches {
+			if match[1] != "--help" && !strings.Contains(string(manual), "`"+match[1]+"`") {
+				t.Errorf("docs/commands.md lacks %s of %s", match[1], name)
+			}
+		}
 	}
 }
