@@ -12,6 +12,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	clusterv1 "open-cluster-management.io/api/cluster/v1"
@@ -30,20 +31,27 @@ func checkHub(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return fmt.Errorf("creating a client for the hub: %w", err)
 	}
+	apis, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return fmt.Errorf("creating a client for the hub: %w", err)
+	}
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
 	check := func(resource schema.GroupVersionResource, namespace, ifMissing string) error {
 		_, err := client.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: 1})
+		if apierrors.IsForbidden(err) {
+			// RBAC also forbids what does not exist, and anyone may ask what does.
+			if served, askErr := discovery.IsResourceEnabled(apis, resource); served || askErr != nil {
+				return fmt.Errorf("the agent lacks a permission that the manifests in config/ grant: %w", err)
+			}
+		}
 		switch {
-		case err == nil:
-			return nil
-		case apierrors.IsNotFound(err):
+		case apierrors.IsNotFound(err), apierrors.IsForbidden(err):
 			return errors.New(ifMissing)
-		case apierrors.IsForbidden(err):
-			return fmt.Errorf("the agent lacks a permission that the manifests in config/ grant: %w", err)
-		default:
+		case err != nil:
 			return fmt.Errorf("cannot read the hub: %w", err)
 		}
+		return nil
 	}
 	err = check(hivev1.SchemeGroupVersion.WithResource("clusterdeployments"), options.Namespace,
 		"this cluster has no ClusterDeployment CRD, so it is not a Hive hub; install Hive, or choose another --kubeconfig or --context")

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"os"
+	"runtime/debug"
+
 	"github.com/spf13/cobra"
 
 	"github.com/spokewatch/spokewatch/hub"
@@ -22,6 +25,11 @@ func newHubCommand() *cobra.Command {
 			config, err := daemon.setUp()
 			if err != nil {
 				return err
+			}
+			// The heap is mostly connection buffers that live for hours and hold no pointers. Collecting
+			// them is cheap, and Go's default would leave as much again unused.
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(25)
 			}
 			options.Metrics, options.HealthProbeAddress = daemon.metricsOptions(), daemon.healthAddress
 			return hub.Run(cmd.Context(), config, options)

@@ -200,3 +200,14 @@ func TestSettlesBesideAWriterLikeHive(t *testing.T) {
 	spoke.Set(pinnedAndBlocked().Blocked("MultipleReasons", "* a\n* b").Running("4.18.10"))
 	cluster.Expect(labels{"version": "4.18.10"})
 }
+
+func TestMirroringOnAHubWithoutTheCRDSaysSo(t *testing.T) {
+	t.Parallel()
+	// With or without the right to list them.
+	for _, kubeconfig := range []string{hub.Kubeconfig, hub.AgentKubeconfig} {
+		_, err := hub.StartAgent([]string{"--kubeconfig", kubeconfig, "--mirror-managed-clusters"})
+		if err == nil || !strings.Contains(err.Error(), "needs the ManagedCluster CRD") {
+			t.Errorf("got %v, want the missing CRD named", err)
+		}
+	}
+}

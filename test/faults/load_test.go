@@ -84,8 +84,8 @@ func TestNothingLeaksThroughRotationsAndChurn(t *testing.T) {
 	count := func() (goroutines, files float64, series []string) {
 		metrics := scene.Metrics(agent)
 		for name := range metrics {
-			// The libraries add one series on first meeting each hub status code and each queue priority.
-			if !strings.Contains(name, hubAddress) && !strings.HasPrefix(name, "workqueue_depth") {
+			// The libraries add one series on first meeting each status code and each queue priority.
+			if !strings.Contains(name, hubAddress) && !strings.Contains(name, `host="spoke.invalid"`) && !strings.HasPrefix(name, "workqueue_depth") {
 				series = append(series, name)
 			}
 		}

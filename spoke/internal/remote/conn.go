@@ -155,5 +155,7 @@ func (c *Conn) open(ctx context.Context, request Request) (io.ReadCloser, *Failu
 		_ = response.Body.Close()
 		return nil, classifyStatus(response)
 	}
+	// An open watch keeps its response alive.
+	response.Header = nil
 	return response.Body, nil
 }

@@ -51,6 +51,9 @@ func (e *Endpoint) Dial(ctx context.Context) (*Conn, *Failure) {
 		// Behind a gateway that speaks only HTTP/1.1, each watch needs a connection of its own.
 		_ = single.Close() // Nothing was sent on it.
 		conn.next, conn.single, conn.pool = pool, nil, pool
+	} else if tlsConfig.RootCAs != nil {
+		// There will be no other handshake, and the connection would keep the parsed CAs, about 8 KB.
+		*tlsConfig.RootCAs = *x509.NewCertPool()
 	}
 	conn.next, err = transport.HTTPWrappersForConfig(&transport.Config{
 		BearerToken: e.token, Username: e.username, Password: e.password, Impersonate: e.impersonate,
@@ -126,6 +129,9 @@ func newTransport(tlsConfig *tls.Config, proxy *url.URL) *http.Transport {
 			MaxReadFrameSize:              16 << 10,
 			MaxReceiveBufferPerStream:     256 << 10,
 			MaxReceiveBufferPerConnection: 2 << 20,
+			// Every answer has an Audit-Id of its own, which would fill a full-size table for nothing.
+			MaxDecoderHeaderTableSize: 256,
+			MaxEncoderHeaderTableSize: 256,
 		},
 	}
 	if proxy == nil {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/uuid"
 )
 
 // call is one parsed request.
@@ -26,6 +27,7 @@ type call struct {
 
 func (s *Spoke) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Audit-Id", string(uuid.NewUUID()))
 	c := call{
 		ResponseWriter: w, Request: r, resource: Resource(r.URL.Path),
 		name:         strings.TrimPrefix(r.FormValue("fieldSelector"), "metadata.name="),

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/spokewatch/spokewatch/test/internal/fixture"
+	"github.com/spokewatch/spokewatch/test/internal/simulator"
+	"github.com/spokewatch/spokewatch/test/internal/testbed"
+)
+
+// The kubelet reports an unchanged node's status this often.
+const heartbeatPeriod = 5 * time.Minute
+
+// shape is a kind of cluster, encoded once in each of the two states that it switches between.
+type shape struct {
+	nodes   int
+	content map[bool]*simulator.Content
+}
+
+func newShape(build func() *fixture.Spoke, updates int) shape {
+	return shape{nodes: len(build().Nodes), content: map[bool]*simulator.Content{
+		false: simulator.Encode(build().RealSized(updates)),
+		true:  simulator.Encode(build().Blocked("DegradedPool", "One or more machine config pools are degraded.", "machine-config").RealSized(updates)),
+	}}
+}
+
+type cluster struct {
+	name    string
+	spoke   *simulator.Spoke
+	shape   shape
+	blocked bool
+}
+
+type fleet []*cluster
+
+// startFleet makes six-node clusters with 20 KB ClusterVersions, a tenth of them blocked. One in a
+// hundred has a 170 KB ClusterVersion, and one in five hundred has 500 nodes.
+func startFleet(ctx context.Context, hub *testbed.Hub, size int) (fleet, error) {
+	usual, longHistory := newShape(fixture.ThreeZone, 13), newShape(fixture.ThreeZone, 120)
+	manyNodes := newShape(func() *fixture.Spoke {
+		objects := fixture.ThreeZone()
+		for len(objects.Nodes) < 500 {
+			objects.WithWorkers(fixture.ZoneA, fixture.ZoneB)
+		}
+		return objects
+	}, 13)
+
+	var clusters fleet
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(8)
+	for i := range size {
+		c := &cluster{name: fmt.Sprintf("cluster-%05d", i), shape: usual, blocked: i%10 == 5}
+		if i%500 == 1 {
+			c.shape = manyNodes
+		} else if i%100 == 2 {
+			c.shape = longHistory
+		}
+		var err error
+		if c.spoke, err = simulator.Start(c.shape.content[c.blocked]); err != nil {
+			_ = group.Wait() // The first error is the one to report.
+			return clusters, err
+		}
+		clusters = append(clusters, c)
+		group.Go(func() error {
+			cd := fixture.ClusterDeployment(c.name, c.name)
+			if err := hub.Register(ctx, cd, c.spoke.Kubeconfig()); err != nil {
+				return err
+			}
+			cd.Status = fixture.HiveStatus()
+			return hub.Client.Status().Update(ctx, cd)
+		})
+	}
+	return clusters, group.Wait()
+}
+
+func (f fleet) stop() {
+	for _, c := range f {
+		c.spoke.Stop()
+	}
+}
+
+// beat sends each node's heartbeat once a period, evenly spread, until ctx ends.
+func (f fleet) beat(ctx context.Context) {
+	var nodes time.Duration
+	for _, c := range f {
+		nodes += time.Duration(c.shape.nodes)
+	}
+	next := time.Now()
+	for {
+		for _, c := range f {
+			for node := range c.shape.nodes {
+				next = next.Add(heartbeatPeriod / nodes)
+				if sleep(ctx, time.Until(next)) != nil {
+					return
+				}
+				c.spoke.Heartbeat(node)
+			}
+		}
+	}
+}
+
+func (f fleet) totals() (connections, requests int) {
+	for _, c := range f {
+		stats := c.spoke.Stats()
+		connections += stats.Open
+		requests += stats.Requests[simulator.All]
+	}
+	return connections, requests
+}

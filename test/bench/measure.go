@@ -1,0 +1,229 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spokewatch/spokewatch/test/internal/program"
+	"github.com/spokewatch/spokewatch/test/internal/simulator"
+	"github.com/spokewatch/spokewatch/test/internal/testbed"
+)
+
+const changesPerSecond = 20
+
+// trial is one fleet size's run.
+type trial struct {
+	settings
+	hub      *testbed.Hub
+	fleet    fleet
+	observer *observer
+	agent    *testbed.Agent
+	pprof    string
+	result   result
+}
+
+func measure(ctx context.Context, size int, s settings) (_ result, err error) {
+	progress(fmt.Sprintf("Starting a hub and %d simulated clusters", size))
+	t := &trial{settings: s, result: result{clusters: size}}
+	if t.hub, err = testbed.StartHub(ctx); err != nil {
+		return result{}, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer func() {
+		cancel()
+		if t.agent != nil {
+			t.agent.Kill()
+		}
+		t.fleet.stop()
+		err = errors.Join(err, t.hub.Stop())
+	}()
+	if t.fleet, err = startFleet(ctx, t.hub, size); err != nil {
+		return result{}, err
+	}
+	if t.observer, err = observe(ctx, t.hub.Config); err != nil {
+		return result{}, err
+	}
+	go t.fleet.beat(ctx)
+	for _, phase := range []func(context.Context) error{t.coldStart, t.atRest, t.underChange, t.restart, t.baseline} {
+		if err := phase(ctx); err != nil {
+			return result{}, err
+		}
+	}
+	return t.result, nil
+}
+
+func (t *trial) startAgent() (err error) {
+	flags := []string{"--write-qps=1000", "--cluster-write-interval=0"}
+	if t.profileDir != "" {
+		if t.pprof, err = program.FreeAddress(); err != nil {
+			return err
+		}
+		flags = append(flags, "--pprof-bind-address="+t.pprof)
+	}
+	t.agent, err = t.hub.StartAgent(append(flags, t.agentFlags...))
+	return err
+}
+
+func (t *trial) awaitAllCurrent(ctx context.Context) error {
+	return poll(ctx, func() (bool, error) {
+		current, _ := t.observer.counts()
+		return current == len(t.fleet), nil
+	})
+}
+
+// settledWrites lets the last patches land and reach the audit log.
+func (t *trial) settledWrites(ctx context.Context) (int, error) {
+	if err := sleep(ctx, 3*time.Second); err != nil {
+		return 0, err
+	}
+	return t.hub.CountRequests(testbed.Request.IsClusterWrite)
+}
+
+func (t *trial) coldStart(ctx context.Context) (err error) {
+	progress("Cold start")
+	start := time.Now()
+	if err := t.startAgent(); err != nil {
+		return err
+	}
+	t.profile("cold-cpu", "profile?seconds=4")
+	if err := t.awaitAllCurrent(ctx); err != nil {
+		return err
+	}
+	t.result.agent.start = time.Since(start)
+	t.result.coldWrites, err = t.settledWrites(ctx)
+	return err
+}
+
+func (t *trial) atRest(ctx context.Context) error {
+	progress("At rest for " + t.rest.String())
+	if err := t.result.agent.measureRest(ctx, t.agent, t.fleet, t.rest); err != nil {
+		return err
+	}
+	t.profile("rest-cpu", "profile?seconds=20")
+	t.profile("heap", "heap?gc=1")
+	t.profile("runtime", "heap?debug=1")
+	writes, err := t.hub.CountRequests(testbed.Request.IsClusterWrite)
+	t.result.restWrites = writes - t.result.coldWrites
+	return err
+}
+
+func (t *trial) underChange(ctx context.Context) error {
+	progress(fmt.Sprintf("A tenth of the fleet hangs, and %d clusters a second change, for %s", changesPerSecond, t.changes))
+	var healthy, hanging fleet
+	for i, c := range t.fleet {
+		if i%10 != 0 {
+			healthy = append(healthy, c)
+			continue
+		}
+		hanging = append(hanging, c)
+		if err := c.spoke.SetNetwork(simulator.Silent); err != nil {
+			return err
+		}
+	}
+	go t.profile("change-cpu", "profile?seconds=15")
+	start := time.Now()
+	for i := range int(t.changes.Seconds() * changesPerSecond) {
+		if err := sleep(ctx, time.Until(start.Add(time.Duration(i)*time.Second/changesPerSecond))); err != nil {
+			return err
+		}
+		t.observer.flip(healthy[i%len(healthy)])
+	}
+	err := poll(ctx, func() (bool, error) {
+		_, awaited := t.observer.counts()
+		return awaited == 0, nil
+	})
+	t.result.latencies = t.observer.sortedLatencies()
+	for _, c := range hanging {
+		err = errors.Join(err, c.spoke.Heal())
+		c.spoke.DropConnections()
+	}
+	if err != nil {
+		return err
+	}
+	progress("Waiting for the hung clusters to come back")
+	if err := errors.Join(t.awaitAllCurrent(ctx), t.awaitAllConnected(ctx)); err != nil {
+		return err
+	}
+	t.result.agent.peakMiB = peakMiB(t.agent.PID())
+	return nil
+}
+
+func (t *trial) awaitAllConnected(ctx context.Context) error {
+	return poll(ctx, func() (bool, error) {
+		metrics, err := t.agent.Metrics()
+		return int(metrics["spokewatch_connections"]) == len(t.fleet), err
+	})
+}
+
+func (t *trial) restart(ctx context.Context) error {
+	progress("Restart")
+	before, err := t.settledWrites(ctx)
+	if err := errors.Join(err, t.agent.Stop()); err != nil {
+		return err
+	}
+	start := time.Now()
+	if err := t.startAgent(); err != nil {
+		return err
+	}
+	if err := t.awaitAllConnected(ctx); err != nil {
+		return err
+	}
+	t.result.restart = time.Since(start)
+	after, err := t.settledWrites(ctx)
+	t.result.restartWrites = after - before
+	return errors.Join(err, t.agent.Stop())
+}
+
+func (t *trial) baseline(ctx context.Context) error {
+	if t.baselineRest == 0 {
+		return nil
+	}
+	progress("The baseline: a controller-runtime cache for each cluster")
+	binary, binaryErr := program.Tool("baseline")
+	address, addressErr := program.FreeAddress()
+	if err := errors.Join(binaryErr, addressErr); err != nil {
+		return err
+	}
+	start := time.Now()
+	process, err := program.Start(binary, []string{"-hub", t.hub.Kubeconfig, "-metrics", address})
+	if err != nil {
+		return err
+	}
+	defer process.Kill()
+	subject, measured := &testbed.Agent{Process: process, MetricsAddress: address}, &usage{}
+	err = poll(ctx, func() (bool, error) {
+		select {
+		case <-process.Exited():
+			return false, errors.New("the baseline exited: " + process.Output())
+		default:
+		}
+		metrics, _ := subject.Metrics() // It may not be listening yet.
+		t.result.baselineHeld = int(metrics["baseline_synced"])
+		return t.result.baselineHeld == len(t.fleet) || metrics[residentBytes]/mebibyte > t.baselineLimit, nil
+	})
+	if err != nil || t.result.baselineHeld < len(t.fleet) {
+		return err
+	}
+	measured.start = time.Since(start)
+	err = measured.measureRest(ctx, subject, t.fleet, t.baselineRest)
+	measured.peakMiB, t.result.baseline = peakMiB(process.PID()), measured
+	return err
+}
+
+// profile is best effort: a run is worth finishing without it.
+func (t *trial) profile(name, query string) {
+	if t.profileDir == "" {
+		return
+	}
+	data, err := testbed.Fetch("http://" + t.pprof + "/debug/pprof/" + query)
+	if err == nil {
+		err = os.WriteFile(filepath.Join(t.profileDir, fmt.Sprintf("%s-%d.pprof", name, len(t.fleet))), []byte(data), 0o600)
+	}
+	if err != nil {
+		progress("No profile: " + err.Error())
+	}
+}
