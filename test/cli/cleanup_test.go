@@ -39,7 +39,7 @@ func TestCleanupUndoesTheAgent(t *testing.T) {
 	scene := hub.NewScene(t)
 	n := scene.Namespace
 	theirs := map[string]string{"env": "prod", "hive.openshift.io/version": "4.18.9"}
-	spoke := simulate(t, fixture.SingleZone(fixture.ZoneA).Blocked("AdminAckRequired", "Acknowledge."))
+	spoke := scene.Simulate(fixture.SingleZone(fixture.ZoneA).Blocked("AdminAckRequired", "Acknowledge."))
 	cluster := scene.Add(n, spoke.Kubeconfig(), annotated("note", "kept"), func(cd *hivev1.ClusterDeployment) { maps.Copy(cd.Labels, theirs) })
 	managedLabels := addManagedCluster(t, n, theirs)
 	// This ManagedCluster belongs to the ClusterDeployment in a namespace of its name, and not to this one.

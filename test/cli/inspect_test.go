@@ -61,7 +61,7 @@ func TestAgainstAnotherAPIServer(t *testing.T) {
 
 func TestInspectInTrouble(t *testing.T) {
 	t.Parallel()
-	spoke := simulate(t, fixture.ThreeZone())
+	spoke := hub.NewScene(t).Simulate(fixture.ThreeZone())
 	kubeconfig := writeFile(t, spoke.Kubeconfig())
 
 	spoke.SetFault(simulator.Nodes, simulator.Status(http.StatusForbidden))

@@ -18,9 +18,7 @@ import (
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
 
 	"github.com/spokewatch/spokewatch/test/internal/controlplane"
-	"github.com/spokewatch/spokewatch/test/internal/fixture"
 	"github.com/spokewatch/spokewatch/test/internal/program"
-	"github.com/spokewatch/spokewatch/test/internal/simulator"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
 	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
@@ -148,14 +146,6 @@ func decode[T any](r result) T {
 	var value T
 	must(r.t, json.Unmarshal([]byte(r.stdout), &value))
 	return value
-}
-
-func simulate(t *testing.T, objects *fixture.Spoke) *simulator.Spoke {
-	t.Helper()
-	spoke, err := simulator.Start(simulator.Encode(objects))
-	must(t, err)
-	t.Cleanup(spoke.Stop)
-	return spoke
 }
 
 func leader(scene *testbed.Scene, flags ...string) *testbed.Agent {

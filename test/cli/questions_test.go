@@ -44,7 +44,7 @@ func TestQuestionsAboutAFleet(t *testing.T) {
 		"updating": fixture.SingleNode(fixture.ZoneC).UpdatingTo("4.18.10").Blocked("UpdateInProgress", "An update is under way."),
 		"victim":   fixture.SingleZone(fixture.ZoneA),
 	} {
-		spokes[name] = simulate(t, objects)
+		spokes[name] = scene.Simulate(objects)
 		clusters[name] = scene.Add(name, spokes[name].Kubeconfig(), labelled("fleet", n), labelled("role", name))
 	}
 	scene.Add("new", nil, labelled("fleet", n), func(cd *hivev1.ClusterDeployment) { cd.Spec.Installed = false }).Expect(testbed.Labels{"state": "installing"})
@@ -121,7 +121,7 @@ func TestControlCharactersFromASpokeNeverReachTheTerminal(t *testing.T) {
 	scene := hub.NewScene(t)
 	n := scene.Namespace
 	scene.Agent()
-	spoke := simulate(t, fixture.SingleZone(hostile).Running("4.18.9"+hostile).Blocked(hostile, hostile+"\nState: forged", hostile+"\nforged"))
+	spoke := scene.Simulate(fixture.SingleZone(hostile).Running("4.18.9"+hostile).Blocked(hostile, hostile+"\nState: forged", hostile+"\nforged"))
 	scene.Add("hostile", spoke.Kubeconfig()).Expect(testbed.Labels{"state": "current", "upgradeable": "false"})
 
 	run(t, "status", "hostile", "-n", n, "-o", "wide").exits(0).prints(`Blocker: a\x1b[2J\r\u009b\u202e`)

@@ -20,7 +20,7 @@ func TestResync(t *testing.T) {
 	scene := hub.NewScene(t)
 	n := scene.Namespace
 	leader(scene)
-	good, broken := simulate(t, fixture.ThreeZone()), simulate(t, fixture.ThreeZone())
+	good, broken := scene.Simulate(fixture.ThreeZone()), scene.Simulate(fixture.ThreeZone())
 	must(t, broken.SetNetwork(simulator.Refuse))
 	fine, fixed := scene.Add("fine", good.Kubeconfig()), scene.Add("fixed", broken.Kubeconfig())
 	fine.Expect(testbed.Labels{"state": "current"})
@@ -42,7 +42,7 @@ func TestResyncShowsProgressForMany(t *testing.T) {
 	t.Parallel()
 	scene := hub.NewScene(t)
 	scene.Agent()
-	spoke := simulate(t, fixture.ThreeZone())
+	spoke := scene.Simulate(fixture.ThreeZone())
 	for i := range 6 {
 		scene.Add(fmt.Sprint("c", i), spoke.Kubeconfig(), labelled("fleet", scene.Namespace))
 	}

@@ -25,7 +25,7 @@ func expectToLabelACluster(t *testing.T, binary string) {
 	t.Setenv("SPOKEWATCH_BINARY", binary)
 	scene := hub.NewScene(t)
 	scene.Agent()
-	spoke := simulate(t, fixture.SingleZone(fixture.ZoneA).Blocked("AdminAckRequired", "Acknowledge."))
+	spoke := scene.Simulate(fixture.SingleZone(fixture.ZoneA).Blocked("AdminAckRequired", "Acknowledge."))
 	scene.Add("one", spoke.Kubeconfig()).Expect(testbed.Labels{
 		"state": "current", "hive": "true", "pinned-zone": fixture.ZoneA, "etcd-scaling-strategy": "HAScalingStrategy",
 	})

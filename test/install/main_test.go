@@ -9,8 +9,6 @@ import (
 	"testing"
 
 	"github.com/spokewatch/spokewatch/test/internal/controlplane"
-	"github.com/spokewatch/spokewatch/test/internal/fixture"
-	"github.com/spokewatch/spokewatch/test/internal/simulator"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
 )
 
@@ -48,12 +46,4 @@ func kubectl(t *testing.T, server *controlplane.ControlPlane, args ...string) st
 	output, err := server.Kubectl(t.Context(), args...)
 	must(t, err)
 	return output
-}
-
-func simulate(t *testing.T, objects *fixture.Spoke) *simulator.Spoke {
-	t.Helper()
-	spoke, err := simulator.Start(simulator.Encode(objects))
-	must(t, err)
-	t.Cleanup(spoke.Stop)
-	return spoke
 }

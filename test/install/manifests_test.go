@@ -86,7 +86,7 @@ func runPod(t *testing.T, server *testbed.Hub, template corev1.PodTemplateSpec) 
 
 func expectAFleetToBeLabelled(t *testing.T, server *testbed.Hub, mirrors bool) {
 	t.Helper()
-	kubeconfig := simulate(t, fixture.ThreeZone()).Kubeconfig()
+	kubeconfig := server.NewScene(t).Simulate(fixture.ThreeZone()).Kubeconfig()
 	// Enough for both shards to own some.
 	var objects []client.Object
 	for i := range 6 {
@@ -130,7 +130,7 @@ func TestTheSamplePlacementChoosesOnlyCurrentUpgradeableClusters(t *testing.T) {
 
 	scene := hub.NewScene(t)
 	scene.Agent("--mirror-managed-clusters")
-	spoke := simulate(t, fixture.ThreeZone())
+	spoke := scene.Simulate(fixture.ThreeZone())
 	scene.Add(scene.Namespace, spoke.Kubeconfig())
 	managed := addManagedCluster(t, hub, scene.Namespace)
 	expect := func(want testbed.Labels, chosen bool) {

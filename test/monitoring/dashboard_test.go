@@ -100,11 +100,8 @@ func (p prometheus) query(expr, legend string) (map[string]float64, error) {
 	return values, nil
 }
 
-func addSpoke(t *testing.T, hub monitoredHub, name string, objects *fixture.Spoke) *simulator.Spoke {
-	t.Helper()
-	spoke, err := simulator.Start(simulator.Encode(objects))
-	must(t, err)
-	t.Cleanup(spoke.Stop)
+func addSpoke(hub monitoredHub, name string, objects *fixture.Spoke) *simulator.Spoke {
+	spoke := hub.Simulate(objects)
 	hub.Add(name, spoke.Kubeconfig()).Expect(testbed.Labels{"state": "current"})
 	return spoke
 }
@@ -117,10 +114,10 @@ func TestQueriesAgainstTheRealAgent(t *testing.T) {
 		return hub.secureAgent("--shard", which, "--leader-elect", "--leader-election-namespace", testbed.AgentNamespace)
 	}
 	server := startPrometheus(t, hub, shard("0/2"), shard("0/2"), shard("1/2"))
-	addSpoke(t, hub, "blocked", fixture.SingleZone(fixture.ZoneA).Blocked("AdminAckRequired", "Acknowledge."))
-	addSpoke(t, hub, "edge", fixture.SingleNode(fixture.ZoneB))
-	addSpoke(t, hub, "degraded", fixture.TwoNode().WithMembers("1 of 2 members are available, master-1 is unhealthy"))
-	changing := addSpoke(t, hub, "changing", fixture.ThreeZone())
+	addSpoke(hub, "blocked", fixture.SingleZone(fixture.ZoneA).Blocked("AdminAckRequired", "Acknowledge."))
+	addSpoke(hub, "edge", fixture.SingleNode(fixture.ZoneB))
+	addSpoke(hub, "degraded", fixture.TwoNode().WithMembers("1 of 2 members are available, master-1 is unhealthy"))
+	changing := addSpoke(hub, "changing", fixture.ThreeZone())
 	hub.Add("no-secret", nil).Expect(testbed.Labels{"state": "misconfigured"})
 
 	// A rate needs a change between two scrapes.
@@ -173,9 +170,10 @@ func TestQueriesAgainstTheRealAgent(t *testing.T) {
 	selector := regexp.MustCompile(`\b(up|leader_election_\w+|spokewatch_\w+)({[^}]*})?`)
 	for _, rule := range alertsOf(t, render[prometheusRule](t, "monitoring", "PrometheusRule")) {
 		for _, series := range selector.FindAllString(rule.Expr, -1) {
-			if _, err := server.query(series, ""); err != nil {
-				t.Errorf("%s: %v", rule.Alert, err)
-			}
+			wait.Eventually(t, func() error {
+				_, err := server.query(series, "")
+				return err
+			})
 		}
 	}
 	// SpokewatchNoLeader relies on each shard having a name of its own, and on a standby reporting 0.
@@ -183,8 +181,12 @@ func TestQueriesAgainstTheRealAgent(t *testing.T) {
 		"count(max by (name) (leader_election_master_status) == 1)": 2,
 		"count(leader_election_master_status == 0)":                 1,
 	} {
-		if got, err := server.query(expr, ""); err != nil || got[""] != want {
-			t.Errorf("%s gives %v and error %v, want %v", expr, got, err, want)
-		}
+		wait.Eventually(t, func() error {
+			got, err := server.query(expr, "")
+			if err == nil && got[""] != want {
+				return fmt.Errorf("%s gives %v, want %v", expr, got, want)
+			}
+			return err
+		})
 	}
 }
