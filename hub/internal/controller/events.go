@@ -90,9 +90,9 @@ func upgradeNotices(before, after *upgrade.Status) (all []notice) {
 }
 
 func zoneNotices(before, after *zone.Status, oldPin string) (all []notice) {
-	switch {
-	case after.Pin == oldPin:
-	case after.Pin == "":
+	switch after.Pin {
+	case oldPin:
+	case "":
 		all = append(all, notice{false, "ZonePinReleased", fmt.Sprintf("The pin to %s is released. %s", oldPin, after.Reasoning)})
 	default:
 		all = append(all, notice{false, "ZonePinned", fmt.Sprintf("The cluster is pinned to %s.", after.Pin)})
