@@ -135,6 +135,14 @@ func newTransport(tlsConfig *tls.Config, proxy *url.URL) *http.Transport {
 		},
 	}
 	if proxy == nil {
+		// Only without a proxy is the stream TLS records from its first byte.
+		t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := dialer.DialContext(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return &recordReader{Conn: conn}, nil
+		}
 		return t
 	}
 	t.Proxy = http.ProxyURL(proxy)
