@@ -5,7 +5,6 @@ import (
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
-	configclient "github.com/openshift/client-go/config/clientset/versioned/typed/config/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
@@ -84,16 +83,35 @@ func (s *session) onOperators(ctx context.Context, names []string, failure *remo
 	s.readOperators(ctx, o.askAgain)
 }
 
+// operatorSummary is the part of a ClusterOperator that is read. Most of one is related objects and
+// managed fields, and a cluster has over thirty.
+type operatorSummary struct {
+	Metadata struct {
+		Name string `json:"name"`
+	} `json:"metadata"`
+	Status struct {
+		Conditions []struct {
+			Type   configv1.ClusterStatusConditionType `json:"type"`
+			Status configv1.ConditionStatus            `json:"status"`
+		} `json:"conditions"`
+	} `json:"status"`
+}
+
 func listBlockingOperators(ctx context.Context, conn *remote.Conn) ([]string, *remote.Failure) {
-	answer, failure := remote.Typed(ctx, conn, configclient.NewForConfigAndClient,
-		func(ctx context.Context, client *configclient.ConfigV1Client) (*configv1.ClusterOperatorList, error) {
-			return client.ClusterOperators().List(ctx, metav1.ListOptions{})
-		})
+	answer, failure := getList[operatorSummary](ctx, conn, remote.Request{Path: "/apis/config.openshift.io/v1/clusteroperators"})
 	if failure != nil {
 		return nil, failure
 	}
-	if answer.ResourceVersion == "" && len(answer.Items) == 0 {
-		return nil, &remote.Failure{Reason: remote.Garbled}
+	var trimmed []configv1.ClusterOperator
+	for _, summary := range answer.Items {
+		for _, condition := range summary.Status.Conditions {
+			if condition.Type == configv1.OperatorUpgradeable && condition.Status != configv1.ConditionTrue {
+				trimmed = append(trimmed, configv1.ClusterOperator{
+					ObjectMeta: metav1.ObjectMeta{Name: summary.Metadata.Name},
+					Status:     configv1.ClusterOperatorStatus{Conditions: []configv1.ClusterOperatorStatusCondition{{Type: condition.Type, Status: condition.Status}}},
+				})
+			}
+		}
 	}
-	return upgrade.BlockingOperators(answer.Items), nil
+	return upgrade.BlockingOperators(trimmed), nil
 }

@@ -2,7 +2,8 @@
 //
 // A reconcile never calls a spoke. It makes sure that the right fleet.Link is running, takes that
 // link's snapshot, decides the next report from the snapshot and the last report, and sends the
-// difference as one paced metadata patch. Whatever has to wait is requeued, so no worker sleeps.
+// difference as one paced metadata patch. Whatever waits for a rate limit is requeued, so a worker
+// waits only for the hub.
 package controller
 
 import (

@@ -30,6 +30,10 @@ const (
 	// After losing this many races in a row to a busy writer, a patch that depends on nothing
 	// shared is guarded by the UID alone.
 	maxLostRaces = 3
+	// The hub has no lanes: a change that is sent into a wave of bulk patches waits behind them all.
+	// So only this many are under way, not counting those that the hub has sat on for bulkPatience.
+	bulkInFlight = 2
+	bulkPatience = 100 * time.Millisecond
 )
 
 // change is a JSON merge patch of an object's metadata. A nil value removes its key.
@@ -105,6 +109,7 @@ type writer struct {
 	client    client.Client
 	options   Options
 	turnstile *pace.Turnstile
+	bulk      *pace.Slots
 	metrics   *metrics
 	seed      maphash.Seed
 }
@@ -113,6 +118,7 @@ func newWriter(hub client.Client, options Options, metrics *metrics) *writer {
 	return &writer{
 		client: hub, options: options, metrics: metrics, seed: maphash.MakeSeed(),
 		turnstile: pace.NewTurnstile(options.WriteQPS, max(1, int(options.WriteQPS))),
+		bulk:      pace.NewSlots(bulkInFlight, bulkPatience),
 	}
 }
 
@@ -203,6 +209,9 @@ func (w *writer) patch(ctx context.Context, job write) error {
 	body, err := change.encode()
 	if err != nil {
 		return fmt.Errorf("encoding the patch: %w", err)
+	}
+	if job.lane == pace.Bulk && !job.state.urgent {
+		defer w.bulk.Take(ctx)()
 	}
 	ctx, cancel := context.WithTimeout(ctx, hubTimeout)
 	defer cancel()

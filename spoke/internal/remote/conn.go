@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
@@ -66,16 +67,25 @@ type Request struct {
 	MaxBytes int
 }
 
+// Answers are most of what a busy agent allocates, and each collection scans the whole fleet.
+var answerBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
 // Get decodes one JSON answer.
 func Get[T any](ctx context.Context, c *Conn, request Request) (*T, *Failure) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	body, failure := c.fetch(ctx, request)
-	if failure != nil {
+	body := answerBuffers.Get().(*bytes.Buffer)
+	defer func() {
+		if body.Cap() <= largeBytes {
+			body.Reset()
+			answerBuffers.Put(body)
+		}
+	}()
+	if failure := c.fetch(ctx, request, body); failure != nil {
 		return nil, failure
 	}
 	var answer T
-	if kjson.Unmarshal(body, &answer) != nil {
+	if kjson.Unmarshal(body.Bytes(), &answer) != nil {
 		return nil, &Failure{Reason: Garbled}
 	}
 	return &answer, nil
@@ -106,34 +116,34 @@ type typedAdapter struct {
 }
 
 func (a *typedAdapter) RoundTrip(request *http.Request) (*http.Response, error) {
-	var body []byte
-	if body, a.failure = a.conn.fetch(request.Context(), Request{Path: request.URL.Path, Query: request.URL.Query()}); a.failure != nil {
+	var body bytes.Buffer
+	if a.failure = a.conn.fetch(request.Context(), Request{Path: request.URL.Path, Query: request.URL.Query()}, &body); a.failure != nil {
 		return nil, a.failure
 	}
 	return &http.Response{
 		StatusCode: http.StatusOK,
 		Header:     http.Header{"Content-Type": {jsonType}},
-		Body:       io.NopCloser(bytes.NewReader(body)),
+		Body:       io.NopCloser(&body),
 		Request:    request,
 	}, nil
 }
 
 // fetch reads a whole answer. A large one holds its slot until ctx ends, which covers decoding too.
-func (c *Conn) fetch(ctx context.Context, request Request) ([]byte, *Failure) {
+func (c *Conn) fetch(ctx context.Context, request Request, into *bytes.Buffer) *Failure {
 	body, failure := c.open(ctx, request)
 	if failure != nil {
-		return nil, failure
+		return failure
 	}
 	defer body.Close()
 	limited := newLimiter(ctx, body, request.MaxBytes)
-	data, err := io.ReadAll(limited)
+	_, err := into.ReadFrom(limited)
 	if limited.holdsSlot {
 		context.AfterFunc(ctx, limited.reset)
 	}
 	if err != nil {
-		return nil, classify(ctx, err)
+		return classify(ctx, err)
 	}
-	return data, nil
+	return nil
 }
 
 func (c *Conn) open(ctx context.Context, request Request) (io.ReadCloser, *Failure) {

@@ -1,0 +1,34 @@
+package pace
+
+import (
+	"context"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestSlotsAreFreedByReleaseOrByTimeAndOnlyOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slots := NewSlots(1, time.Second)
+		take := func(ctx context.Context, wantWait time.Duration) func() {
+			t.Helper()
+			start := time.Now()
+			release := slots.Take(ctx)
+			if waited := time.Since(start); waited != wantWait {
+				t.Errorf("waited %s, want %s", waited, wantWait)
+			}
+			return release
+		}
+		time.AfterFunc(10*time.Millisecond, take(t.Context(), 0))
+		hung := take(t.Context(), 10*time.Millisecond)
+		take(t.Context(), time.Second)
+
+		// Neither of these may free the slot that someone else now holds.
+		hung()
+		impatient, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+		defer cancel()
+		take(impatient, 100*time.Millisecond)()
+
+		take(t.Context(), 900*time.Millisecond)()
+	})
+}
