@@ -13,7 +13,7 @@ import (
 )
 
 var (
-	helpLine = regexp.MustCompile(`(?m)^  (?:-\w,|   ) (--[a-z-]+)( \S+)?  .*?(?: \(default "?([^"\n]*)"?\))?$`)
+	helpLine = regexp.MustCompile(`(?m)^  (?:-\w,|   ) (--[a-z-]+)(?: (\S+))?  .*?(?: \(default "?([^"\n]*)"?\))?$`)
 	tableRow = regexp.MustCompile("(?m)^\\| (?:`-\\w`, )?`(--[a-z-]+)` \\| (?:`([^`]*)`)?")
 )
 
@@ -28,7 +28,7 @@ func flagsOf(t *testing.T, command string) map[string]string {
 	for _, match := range helpLine.FindAllStringSubmatch(string(help), -1) {
 		name, kind, value := match[1], match[2], match[3]
 		if value == "" {
-			value = map[string]string{"": "false", " duration": "0s"}[kind]
+			value = map[string]string{"": "false", "duration": "0s"}[kind]
 		}
 		flags[name] = value
 	}
