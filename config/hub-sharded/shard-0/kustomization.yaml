@@ -2,7 +2,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - ../../hub/agent
-nameSuffix: -0
+nameSuffix: "-0"
 labels:
   - pairs:
       spokewatch.io/shard: "0"
