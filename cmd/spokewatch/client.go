@@ -52,7 +52,7 @@ func (f clientFlags) restConfig(stderr *terminal.Printer) (*rest.Config, error) 
 	klog.SetLogger(logr.Discard())
 	config, err := f.ToRESTConfig()
 	if clientcmd.IsEmptyConfig(err) || errors.Is(err, genericclioptions.ErrEmptyConfig) || err == nil && f.fellBack(config) {
-		return nil, errors.New("no cluster to connect to: pass --kubeconfig or --context, or set KUBECONFIG")
+		return nil, noClusterError(f.ToRawKubeConfigLoader(), *f.Context, "pass --kubeconfig, or set KUBECONFIG, with a file that has a context")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("loading the kubeconfig: %w", err)

@@ -26,6 +26,7 @@ func TestEachFailureIsOneSentence(t *testing.T) {
 	closed, err := program.FreeAddress()
 	must(t, err)
 	empty := writeFile(t, nil)
+	dangling := writeFile(t, []byte("contexts: [{name: mine, context: {cluster: typo}}]"))
 	for name, test := range map[string]struct {
 		kubeconfig string
 		args       []string
@@ -33,6 +34,9 @@ func TestEachFailureIsOneSentence(t *testing.T) {
 		want       string
 	}{
 		"no kubeconfig":       {empty, []string{"status"}, 1, "no cluster to connect to"},
+		"no current context":  {dangling, []string{"status"}, 1, "the kubeconfig has no current context"},
+		"an unknown cluster":  {dangling, []string{"inspect", "--context", "mine"}, 1, `context "mine" names cluster "typo"`},
+		"the same, as agent":  {dangling, []string{"hub", "--context", "mine"}, 1, `context "mine" names cluster "typo"`},
 		"a missing file":      {empty, []string{"inspect", "--kubeconfig", filepath.Join(t.TempDir(), "absent")}, 1, "absent: no such file"},
 		"an unknown context":  {hub.Kubeconfig, []string{"blockers", "--context", "typo"}, 1, `context "typo" does not exist`},
 		"no connection":       {hub.Kubeconfig, []string{"status", "--server", "https://me:" + testbed.Canary + "@" + closed}, 1, "cannot connect to the hub at " + closed},
