@@ -6,14 +6,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"strings"
 	"time"
 
 	"github.com/spokewatch/spokewatch/pkg/etcd"
-	"github.com/spokewatch/spokewatch/pkg/internal/text"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
-	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/pkg/zone"
 )
 
@@ -39,33 +35,6 @@ const (
 // States lists every state.
 func States() []State {
 	return []State{Current, Partial, Unreachable, Unauthorized, Misconfigured, Hibernating, Paused, Fake, Installing}
-}
-
-// Family is a group of labels that change together, and only when all of their sources are read.
-type Family string
-
-// The families.
-const (
-	UpgradeFamily Family = "upgrade"
-	ZonesFamily   Family = "zones"
-	EtcdFamily    Family = "etcd"
-)
-
-// FamilyOf returns the family of a label key, or "" for the state label and for unknown keys.
-func FamilyOf(key string) Family {
-	switch key {
-	case wellknown.HiveMinorUpgradeUnavailable, wellknown.LabelUpgradeable, wellknown.LabelUpgradeBlocker,
-		wellknown.LabelVersion, wellknown.LabelMinorVersion, wellknown.LabelUpdating:
-		return UpgradeFamily
-	case wellknown.LabelPinnedZone, wellknown.LabelZoneState, wellknown.LabelSurvivesZoneLoss:
-		return ZonesFamily
-	case wellknown.LabelTopology, wellknown.LabelEtcdScalingStrategy, wellknown.LabelEtcdUnsafeOverride, wellknown.LabelEtcdSafeToScale:
-		return EtcdFamily
-	}
-	if strings.HasPrefix(key, wellknown.ZoneLabelPrefix) {
-		return ZonesFamily
-	}
-	return ""
 }
 
 // Report is the content of the annotation. A family is nil until it has been read once, and
@@ -104,20 +73,4 @@ func Parse(annotation string) (Report, error) {
 		return Report{}, errors.New("the report has no state")
 	}
 	return report, nil
-}
-
-// Labels returns every label that the report calls for, all valid.
-func (r Report) Labels() map[string]string {
-	labels := map[string]string{}
-	text.SetLabel(labels, wellknown.LabelState, string(r.State))
-	if r.Upgrade != nil {
-		maps.Copy(labels, r.Upgrade.Labels())
-	}
-	if r.Zones != nil {
-		maps.Copy(labels, r.Zones.Labels())
-	}
-	if r.Etcd != nil {
-		maps.Copy(labels, r.Etcd.Labels())
-	}
-	return labels
 }

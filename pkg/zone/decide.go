@@ -84,7 +84,7 @@ func survey(cluster Cluster) Status {
 			members = 1
 		}
 		status.EtcdNodes += members
-		if node.Zone != "" && !isFaultDomain(node.Zone, cluster.Platform) {
+		if node.Zone != "" && !IsFaultDomain(node.Zone, cluster.Platform) {
 			etcdNodesIn[text.Name(node.Zone)] += members
 			zonedEtcdNodes += members
 		}
@@ -106,8 +106,9 @@ func survey(cluster Cluster) Status {
 	return status
 }
 
-// isFaultDomain spots the rack number that Azure puts in the zone label in regions without zones.
-func isFaultDomain(name string, platform configv1.PlatformType) bool {
+// IsFaultDomain reports whether a node's zone label is only a rack number, which Azure puts there
+// in regions without zones.
+func IsFaultDomain(name string, platform configv1.PlatformType) bool {
 	return platform == configv1.AzurePlatformType && strings.Trim(name, "0123456789") == ""
 }
 
@@ -125,7 +126,7 @@ func (s *Status) applyRequest(record Record) {
 		return
 	case labelName(request) != request:
 		s.RequestProblem = "a zone name is 1 to 63 letters, digits, '-', '_' or '.', and begins and ends with a letter or digit"
-	case isFaultDomain(request, s.Platform):
+	case IsFaultDomain(request, s.Platform):
 		s.RequestProblem = "on Azure a bare number is a fault domain, not a zone"
 	default:
 		s.Pin, s.PinnedByHand = request, true

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	configv1 "github.com/openshift/api/config/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -22,8 +23,7 @@ func newNodeList(objects []*corev1.Node) nodeList {
 	nodes := make(nodeList, len(objects))
 	for i, object := range objects {
 		facts := zone.NodeOf(object.Labels)
-		// In a region without zones, Azure puts the number of a fault domain in the zone label.
-		if strings.HasPrefix(object.Spec.ProviderID, "azure://") && strings.Trim(facts.Zone, "0123456789") == "" {
+		if strings.HasPrefix(object.Spec.ProviderID, "azure://") && zone.IsFaultDomain(facts.Zone, configv1.AzurePlatformType) {
 			facts.Zone = ""
 		}
 		nodes[i] = node{Node: object, zone: facts.Zone, etcd: facts.Etcd}

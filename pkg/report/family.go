@@ -1,0 +1,89 @@
+package report
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spokewatch/spokewatch/pkg/internal/text"
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
+)
+
+// Family is a group of labels that change together, and only when all of their sources are read.
+type Family string
+
+// The families.
+const (
+	UpgradeFamily Family = "upgrade"
+	ZonesFamily   Family = "zones"
+	EtcdFamily    Family = "etcd"
+)
+
+// families has one row for each family.
+var families = []struct {
+	name Family
+	// keys are the family's labels. A key that ends in "/" stands for every label with that prefix.
+	keys []string
+	// labels returns nil if the report has nothing on the family.
+	labels func(Report) map[string]string
+}{
+	{
+		UpgradeFamily,
+		[]string{
+			wellknown.HiveMinorUpgradeUnavailable, wellknown.LabelUpgradeable, wellknown.LabelUpgradeBlocker,
+			wellknown.LabelVersion, wellknown.LabelMinorVersion, wellknown.LabelUpdating,
+		},
+		func(r Report) map[string]string { return labelsOf(r.Upgrade) },
+	},
+	{
+		ZonesFamily,
+		[]string{wellknown.LabelPinnedZone, wellknown.LabelZoneState, wellknown.LabelSurvivesZoneLoss, wellknown.ZoneLabelPrefix},
+		func(r Report) map[string]string { return labelsOf(r.Zones) },
+	},
+	{
+		EtcdFamily,
+		[]string{wellknown.LabelTopology, wellknown.LabelEtcdScalingStrategy, wellknown.LabelEtcdUnsafeOverride, wellknown.LabelEtcdSafeToScale},
+		func(r Report) map[string]string { return labelsOf(r.Etcd) },
+	},
+}
+
+func labelsOf[Status interface{ Labels() map[string]string }](status *Status) map[string]string {
+	if status == nil {
+		return nil
+	}
+	return (*status).Labels()
+}
+
+// FamilyOf returns the family of a label key, or "" for the state label and for unknown keys.
+func FamilyOf(key string) Family {
+	for _, family := range families {
+		if slices.ContainsFunc(family.keys, func(own string) bool {
+			return key == own || strings.HasSuffix(own, "/") && strings.HasPrefix(key, own)
+		}) {
+			return family.name
+		}
+	}
+	return ""
+}
+
+// Unread lists the families whose labels the report cannot speak for: those that it has nothing
+// on, and those that are Inherited.
+func (r Report) Unread() []Family {
+	var unread []Family
+	for _, family := range families {
+		if family.labels(r) == nil || slices.Contains(r.Inherited, family.name) {
+			unread = append(unread, family.name)
+		}
+	}
+	return unread
+}
+
+// Labels returns every label that the report calls for, all valid.
+func (r Report) Labels() map[string]string {
+	labels := map[string]string{}
+	text.SetLabel(labels, wellknown.LabelState, string(r.State))
+	for _, family := range families {
+		maps.Copy(labels, family.labels(r))
+	}
+	return labels
+}
