@@ -8,12 +8,14 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
-	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	corelisters "k8s.io/client-go/listers/core/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"github.com/spokewatch/spokewatch/internal/relist"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
@@ -25,14 +27,30 @@ type watches struct {
 }
 
 func newWatches(client kubernetes.Interface) *watches {
+	nodes, namespaces := client.CoreV1().Nodes(), client.CoreV1().Namespaces()
+	group := relist.NewGroup()
 	w := &watches{
-		nodeInformer: coreinformers.NewNodeInformer(client, 0, nil),
-		namespaceInformer: coreinformers.NewFilteredNamespaceInformer(client, 0, nil, func(options *metav1.ListOptions) {
-			options.LabelSelector = wellknown.LabelEnforceZone
-		}),
+		nodeInformer:      group.NewInformer(source(client, nodes.List, nodes.Watch, ""), &corev1.Node{}, 0, nil),
+		namespaceInformer: group.NewInformer(source(client, namespaces.List, namespaces.Watch, wellknown.LabelEnforceZone), &corev1.Namespace{}, 0, nil),
 	}
 	utilruntime.Must(w.nodeInformer.SetTransform(trimNode)) // Fails only on an informer that has started.
 	return w
+}
+
+// source lists and watches the objects of one typed client that match a label selector.
+func source[List runtime.Object](
+	client kubernetes.Interface, list func(context.Context, metav1.ListOptions) (List, error), follow cache.WatchFuncWithContext, selector string,
+) cache.ListerWatcher {
+	return cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
+		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			options.LabelSelector = selector
+			return list(ctx, options)
+		},
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector = selector
+			return follow(ctx, options)
+		},
+	}, client)
 }
 
 // trimNode drops most of a node's size, which is in its status and managed fields.

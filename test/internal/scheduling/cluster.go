@@ -28,6 +28,15 @@ type Cluster struct {
 
 // Start returns once the API server calls the given number of webhook replicas.
 func Start(ctx context.Context, webhookReplicas int, crds ...controlplane.CRDs) (*Cluster, error) {
+	return start(crds, (*Cluster).startScheduling, func(c *Cluster) error { return c.startWebhook(ctx, webhookReplicas) })
+}
+
+// StartWithoutScheduler runs only the API server and the webhook, so pods stay as they are created.
+func StartWithoutScheduler(ctx context.Context, webhookReplicas int) (*Cluster, error) {
+	return start(nil, func(c *Cluster) error { return c.startWebhook(ctx, webhookReplicas) })
+}
+
+func start(crds []controlplane.CRDs, steps ...func(*Cluster) error) (*Cluster, error) {
 	plane, err := controlplane.Start(controlplane.Options{
 		CRDs: crds,
 		// Nothing here would create service accounts, or lift the not-ready taint of a new node.
@@ -37,16 +46,18 @@ func Start(ctx context.Context, webhookReplicas int, crds ...controlplane.CRDs) 
 		return nil, err
 	}
 	c := &Cluster{ControlPlane: plane, stops: []func() error{plane.Stop}}
-	if err := c.start(ctx, webhookReplicas); err != nil {
+	if c.Clientset, err = kubernetes.NewForConfig(c.Config); err != nil {
 		return nil, errors.Join(err, c.Stop())
+	}
+	for _, step := range steps {
+		if err := step(c); err != nil {
+			return nil, errors.Join(err, c.Stop())
+		}
 	}
 	return c, nil
 }
 
-func (c *Cluster) start(ctx context.Context, webhookReplicas int) (err error) {
-	if c.Clientset, err = kubernetes.NewForConfig(c.Config); err != nil {
-		return err
-	}
+func (c *Cluster) startScheduling() error {
 	if err := c.startComponent("kube-scheduler"); err != nil {
 		return err
 	}
@@ -57,10 +68,7 @@ func (c *Cluster) start(ctx context.Context, webhookReplicas int) (err error) {
 	); err != nil {
 		return err
 	}
-	if err := c.startKubelets(); err != nil {
-		return err
-	}
-	return c.startWebhook(ctx, webhookReplicas)
+	return c.startKubelets()
 }
 
 func (c *Cluster) startComponent(name string, args ...string) error {
