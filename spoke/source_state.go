@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"github.com/spokewatch/spokewatch/spoke/internal/remote"
+	"github.com/spokewatch/spokewatch/spoke/internal/source"
 )
 
 const (
 	// A watch that lasts this long was a working one, however it ends.
 	soundWatchAge = 5 * time.Second
-	// After this many brief watches in a row, a source no longer counts as followed.
+	// After this many briefer watches in a row, a source no longer counts as followed.
 	maxBriefWatches = 3
 )
 
@@ -19,12 +20,13 @@ type activity int
 
 const (
 	idle activity = iota
-	listing
+	reading
 	watching
 )
 
 // sourceState is how one source is doing.
 type sourceState struct {
+	*source.Source
 	activity activity
 	// answered is true once the first read has ended, well or not.
 	answered bool
@@ -32,68 +34,69 @@ type sourceState struct {
 	readFailure *remote.Failure
 	// watchFailure means that it has facts, but that changes to them are not arriving.
 	watchFailure *remote.Failure
-	// newlyFailed is true when the last read failed and the one before did not.
+	// newlyFailed is true, until the end of the round, if the last read failed and the one before did not.
 	newlyFailed bool
 	// lostWatch is true from the end of a watch to the end of the next read.
 	lostWatch bool
 	// failures and briefWatches count those in a row, for backing off.
 	failures, briefWatches int
+
+	timing
 }
 
 func (s *sourceState) failure() *remote.Failure { return cmp.Or(s.readFailure, s.watchFailure) }
 
-// startSource reads a source, and follows it for as long as its watch lasts.
-func (s *session) startSource(ctx context.Context, id sourceID) {
-	s.sources[id].activity = listing
+func (s *sourceState) hasFacts() bool { return s.answered && s.readFailure == nil }
+
+// start reads a source, and follows it for as long as its watch lasts.
+func (s *session) start(ctx context.Context, state *sourceState) {
+	state.activity = reading
 	s.workers.Go(func() {
-		result, changes := readers[id](ctx, s.conn)
+		var result source.Reading
+		var feed *source.Feed
+		if state.Watch != nil {
+			result, feed = state.Watch(ctx, s.conn)
+		} else {
+			result = state.Reread(ctx, s.conn)
+		}
 		var stream *remote.Stream
 		var watchFailure *remote.Failure
-		if changes != nil && s.follow {
-			stream, watchFailure = remote.Watch(ctx, s.conn, changes.request, changes.resourceVersion)
+		if feed != nil && s.follow {
+			stream, watchFailure = remote.Watch(ctx, s.conn, feed.Request, feed.ResourceVersion)
 		}
-		s.send(ctx, func() { s.onRead(ctx, id, result, stream != nil, watchFailure) })
+		s.send(ctx, func() { s.onRead(state, result, stream != nil, watchFailure) })
 		if stream != nil {
 			// A new goroutine starts with a small stack; this one's has grown to decode the list.
-			s.workers.Go(func() { s.watchSource(ctx, id, stream, changes.next) })
+			s.workers.Go(func() { s.watch(ctx, state, stream, feed.Next) })
 		}
 	})
 }
 
-func (s *session) watchSource(ctx context.Context, id sourceID, stream *remote.Stream, next func(*remote.Stream) (reading, *remote.Failure)) {
+func (s *session) watch(ctx context.Context, state *sourceState, stream *remote.Stream, next func(*remote.Stream) (source.Reading, *remote.Failure)) {
 	defer stream.Close()
-	provenSound := time.AfterFunc(soundWatchAge, func() { s.send(ctx, func() { s.onSoundWatch(id) }) })
+	provenSound := time.AfterFunc(soundWatchAge, func() { s.send(ctx, func() { s.onSoundWatch(state) }) })
 	for {
 		result, failure := next(stream)
 		if failure != nil {
 			brief := provenSound.Stop()
-			s.send(ctx, func() { s.onWatchEnd(id, failure, brief) })
+			s.send(ctx, func() { s.onWatchEnd(state, failure, brief) })
 			return
 		}
-		s.send(ctx, func() {
-			s.record(ctx, id, result)
-			s.sources[id].watchFailure, s.dirty = nil, true
-		})
+		s.send(ctx, func() { s.onEvent(state, result) })
 	}
 }
 
-func (s *session) record(ctx context.Context, id sourceID, result reading) {
-	s.sources[id].readFailure = result.failure
-	if result.failure != nil {
-		return
-	}
-	result.apply(&s.facts)
-	if id == clusterVersionSource {
-		s.readOperators(ctx, false)
+func (s *session) record(state *sourceState, result source.Reading) {
+	if state.readFailure = result.Failure; result.Failure == nil {
+		result.Apply(&s.facts)
 	}
 }
 
-func (s *session) onRead(ctx context.Context, id sourceID, result reading, watched bool, watchFailure *remote.Failure) {
-	state := &s.sources[id]
-	state.newlyFailed = s.has(id) && result.failure != nil
+func (s *session) onRead(state *sourceState, result source.Reading, watched bool, watchFailure *remote.Failure) {
+	state.newlyFailed = state.hasFacts() && result.Failure != nil
 	state.answered, state.lostWatch, state.activity = true, false, idle
-	s.record(ctx, id, result)
-	// A source whose watches keep breaking is not followed just because another one has opened.
+	s.record(state, result)
+	// A source whose watches keep breaking is not followed just because another watch has opened.
 	if !watched || state.briefWatches < maxBriefWatches {
 		state.watchFailure = watchFailure
 	}
@@ -102,33 +105,39 @@ func (s *session) onRead(ctx context.Context, id sourceID, result reading, watch
 		state.activity, state.failures = watching, 0
 	case failure == nil:
 		state.failures = 0
-	case s.needs(id):
+	case s.needs(state), !state.Required && failure.Transient():
+		// Any other failure is not worth more than a new try at each refresh.
 		state.failures++
-		s.scheduleRound(max(s.options.Backoff(state.failures), failure.RetryAfter))
+		s.readWithin(state, max(s.options.Backoff(state.failures), failure.RetryAfter))
 	}
-	// A failure waits for the rest of its round, which may show that the whole cluster is down.
-	s.dirty = s.dirty || state.failure() == nil || !s.reading()
+	s.publisher.note(state.failure() != nil)
 }
 
-func (s *session) onSoundWatch(id sourceID) {
-	if state := &s.sources[id]; state.activity == watching {
-		s.dirty = s.dirty || state.watchFailure != nil
+func (s *session) onEvent(state *sourceState, result source.Reading) {
+	s.record(state, result)
+	state.watchFailure = nil
+	s.publisher.note(false)
+}
+
+func (s *session) onSoundWatch(state *sourceState) {
+	if state.activity == watching {
 		state.briefWatches, state.watchFailure = 0, nil
+		s.publisher.note(false)
 	}
 }
 
-func (s *session) onWatchEnd(id sourceID, failure *remote.Failure, brief bool) {
-	state := &s.sources[id]
+func (s *session) onWatchEnd(state *sourceState, failure *remote.Failure, brief bool) {
 	state.activity, state.lostWatch = idle, true
 	if brief {
 		state.briefWatches++
 	}
 	if state.briefWatches >= maxBriefWatches {
-		state.watchFailure, s.dirty = failure, true
+		state.watchFailure = failure
+		s.publisher.note(true)
 	}
 	if state.briefWatches <= 1 {
-		s.scheduleRound(0)
+		s.readWithin(state, 0)
 	} else {
-		s.scheduleRound(s.options.Backoff(state.briefWatches - 1))
+		s.readWithin(state, s.options.Backoff(state.briefWatches-1))
 	}
 }

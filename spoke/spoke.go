@@ -1,10 +1,12 @@
-// Package spoke reads one OpenShift cluster and follows its changes. It knows nothing of Hive.
+// Package spoke reads one OpenShift cluster and follows its changes. It runs on the hub, or wherever
+// `spokewatch inspect` does, and never on the spoke itself. It knows nothing of Hive.
 //
-// A session has one connection. It lists and then watches ClusterVersion, Nodes and Etcd. It
-// re-reads Infrastructure and the etcd namespace on a timer, which also proves that the credentials
-// still work, since an open watch is never authenticated again. It keeps facts rather than objects.
-// Each source fails and is retried alone; the session ends only when the whole cluster fails, and
-// reconnecting is left to its caller.
+// A session has one connection, over which it reads each source: an object or a list, such as the
+// ClusterVersion or the Nodes. Sources that change often are listed and then watched. The others are
+// read again on a timer, which also shows that the credentials still work, since an open watch is
+// never authenticated again. The session keeps facts rather than objects, and publishes them as
+// snapshots. A source that fails is retried alone. The session ends only when the whole cluster
+// fails, and reconnecting is left to its caller.
 package spoke
 
 import (
@@ -14,7 +16,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/spokewatch/spokewatch/pkg/report"
-	"github.com/spokewatch/spokewatch/pkg/zone"
 	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
@@ -85,12 +86,6 @@ func Inspect(ctx context.Context, config *rest.Config) (report.Report, error) {
 	if failure := newSession(conn, options, false).run(ctx); failure != nil {
 		last = Snapshot{Condition: clusterCondition(failure)}
 	}
-	result := report.Report{
-		Schema: report.Schema, State: last.State, Reason: last.Reason, Message: last.Message,
-		Upgrade: last.Upgrade, Etcd: last.Etcd,
-	}
-	if last.Zones != nil {
-		result.Zones = new(zone.Decide(*last.Zones, zone.Record{}))
-	}
-	return result, ctx.Err()
+	state := report.Report{State: last.State, Reason: last.Reason, Message: last.Message}
+	return last.Merge(state, Settings{Now: time.Now()}), ctx.Err()
 }

@@ -1,10 +1,12 @@
-package spoke
+package source
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/maphash"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -13,6 +15,13 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/zone"
 	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
+
+// Nodes tell which zones the cluster is in. Only their metadata is read.
+var Nodes = &Source{
+	Name:     "Nodes",
+	Required: true,
+	Watch:    readNodes,
+}
 
 const (
 	// Kubernetes supports 5,000 nodes.
@@ -44,7 +53,7 @@ var nodeNameSeed = maphash.MakeSeed()
 
 func (n *nodeMetadata) key() uint64 { return maphash.String(nodeNameSeed, n.Metadata.Name) }
 
-func readNodes(ctx context.Context, conn *remote.Conn) (reading, *feed) {
+func readNodes(ctx context.Context, conn *remote.Conn) (Reading, *Feed) {
 	ctx, cancel := context.WithTimeout(ctx, nodeListTimeout)
 	defer cancel()
 	nodes := nodeSet{}
@@ -57,7 +66,7 @@ func readNodes(ctx context.Context, conn *remote.Conn) (reading, *feed) {
 	for range maxNodes/nodesPerPage + 1 {
 		page, failure := getList[nodeMetadata](ctx, conn, request)
 		if failure != nil {
-			return reading{failure: failure}, nil
+			return Reading{Failure: failure}, nil
 		}
 		for i := range page.Items {
 			if page.Items[i].Metadata.Name == "" {
@@ -69,28 +78,28 @@ func readNodes(ctx context.Context, conn *remote.Conn) (reading, *feed) {
 			break
 		}
 		if page.Metadata.Continue == "" {
-			return nodes.reading(), &feed{
-				request:         remote.Request{Path: nodesPath, Accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"},
-				resourceVersion: page.Metadata.ResourceVersion,
-				next:            nodes.next,
+			return nodes.reading(), &Feed{
+				Request:         remote.Request{Path: nodesPath, Accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"},
+				ResourceVersion: page.Metadata.ResourceVersion,
+				Next:            nodes.next,
 			}
 		}
 		request.Query.Set("continue", page.Metadata.Continue)
 	}
-	return reading{failure: tooManyNodes}, nil
+	return Reading{Failure: tooManyNodes}, nil
 }
 
 var tooManyNodes = &remote.Failure{Reason: remote.TooLarge, Detail: fmt.Sprintf("over %d nodes", maxNodes)}
 
 // next passes over heartbeats, which change no node's zone or role.
-func (nodes nodeSet) next(stream *remote.Stream) (reading, *remote.Failure) {
+func (nodes nodeSet) next(stream *remote.Stream) (Reading, *remote.Failure) {
 	for {
 		event, failure := remote.Next[nodeMetadata](stream)
 		if failure != nil {
-			return reading{}, failure
+			return Reading{}, failure
 		}
 		if event.Object.Metadata.Name == "" {
-			return reading{}, &remote.Failure{Reason: remote.Garbled}
+			return Reading{}, &remote.Failure{Reason: remote.Garbled}
 		}
 		key, node := event.Object.key(), zone.NodeOf(event.Object.Metadata.Labels)
 		switch old, known := nodes[key]; {
@@ -99,7 +108,7 @@ func (nodes nodeSet) next(stream *remote.Stream) (reading, *remote.Failure) {
 		case known && old == node:
 			continue
 		case !known && len(nodes) == maxNodes:
-			return reading{}, tooManyNodes
+			return Reading{}, tooManyNodes
 		default:
 			nodes[key] = node
 		}
@@ -108,17 +117,21 @@ func (nodes nodeSet) next(stream *remote.Stream) (reading, *remote.Failure) {
 }
 
 // reading keeps every etcd node and one worker of each zone, which is all that a decision needs.
-func (nodes nodeSet) reading() reading {
+// It sorts them, so that the same nodes always give the same facts.
+func (nodes nodeSet) reading() Reading {
 	var kept []zone.Node
-	seen := map[string]bool{}
+	zones, hasWorker := map[string]bool{}, map[string]bool{}
 	for _, node := range nodes {
-		if node.Etcd || !seen[node.Zone] {
+		if node.Etcd || !hasWorker[node.Zone] {
 			kept = append(kept, node)
 		}
-		seen[node.Zone] = true
+		zones[node.Zone], hasWorker[node.Zone] = true, hasWorker[node.Zone] || !node.Etcd
 	}
-	if delete(seen, ""); len(seen) > maxZones {
+	if delete(zones, ""); len(zones) > maxZones {
 		return failed(remote.TooLarge, fmt.Sprintf("over %d zones", maxZones))
 	}
-	return reading{apply: func(f *facts) { f.nodes = kept }}
+	slices.SortFunc(kept, func(a, b zone.Node) int {
+		return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(strconv.FormatBool(a.Etcd), strconv.FormatBool(b.Etcd)))
+	})
+	return Reading{Apply: func(f *Facts) { f.Nodes = kept }}
 }

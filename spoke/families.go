@@ -1,0 +1,129 @@
+package spoke
+
+import (
+	"slices"
+	"time"
+
+	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/pkg/report"
+	"github.com/spokewatch/spokewatch/pkg/upgrade"
+	"github.com/spokewatch/spokewatch/pkg/zone"
+	"github.com/spokewatch/spokewatch/spoke/internal/source"
+)
+
+// families has one row for each family of labels. A row may use what the rows above it have decided.
+var families = []struct {
+	name report.Family
+	// assemble fills in the family's part of a snapshot, if its sources are read.
+	assemble func(*Snapshot, *knowledge)
+	// merge updates the family's part of the report, and reports whether the snapshot had that part.
+	merge func(*merger) (read bool)
+}{
+	{report.UpgradeFamily, assembleUpgrade, mergeUpgrade},
+	{report.ZonesFamily, assembleZones, mergeZones},
+	{report.EtcdFamily, assembleEtcd, mergeEtcd},
+}
+
+// Settings are what a decision needs besides the spoke's facts and the last report.
+type Settings struct {
+	// Pin is the pinned-zone label, or empty.
+	Pin string
+	// PinRequest is the pin-zone annotation, or nil.
+	PinRequest *string
+	Now        time.Time
+}
+
+// merger is one call of Merge. next starts as the last report.
+type merger struct {
+	Settings
+	seen Snapshot
+	next report.Report
+}
+
+// Merge lays the snapshot's facts over the last report, which may be zero. A family that the
+// snapshot lacks keeps its last known facts. The state is left as it was, since only the caller
+// knows whether trouble has lasted long enough to count. Merge is pure.
+func (s Snapshot) Merge(last report.Report, settings Settings) report.Report {
+	m := &merger{Settings: settings, seen: s, next: last}
+	m.next.Schema, m.next.Inherited = report.Schema, nil
+	for _, family := range families {
+		if read := family.merge(m); !read && slices.Contains(last.Inherited, family.name) {
+			m.next.Inherited = append(m.next.Inherited, family.name)
+		}
+	}
+	slices.Sort(m.next.Inherited)
+	return m.next
+}
+
+func (k *knowledge) snapshot() Snapshot {
+	snapshot := Snapshot{Condition: k.condition()}
+	for _, family := range families {
+		family.assemble(&snapshot, k)
+	}
+	return snapshot
+}
+
+func assembleUpgrade(s *Snapshot, k *knowledge) {
+	if !k.has(source.ClusterVersion) {
+		return
+	}
+	status := *k.facts.Upgrade
+	if s.Upgrade, s.OperatorsRead = &status, true; status.Upgradeable == upgrade.Allowed {
+		return
+	}
+	if s.OperatorsRead = k.has(source.ClusterOperators); s.OperatorsRead {
+		status.BlockingOperators = k.facts.BlockingOperators
+	} else if failure := k.stateOf(source.ClusterOperators).readFailure; failure != nil && !failure.Transient() {
+		status.OperatorsProblem = "ClusterOperators cannot be read: " + failure.Error() + "."
+	}
+}
+
+func mergeUpgrade(m *merger) bool {
+	if m.seen.Upgrade == nil {
+		return false
+	}
+	last, next := m.next.Upgrade, *m.seen.Upgrade
+	if m.next.Upgrade = &next; last == nil || next.Upgradeable == upgrade.Allowed {
+		return true
+	}
+	if last.MessageDigest == next.MessageDigest {
+		// At most the order of the lines is new, which is not worth a write.
+		next.Message, next.MessageCut = last.Message, last.MessageCut
+	}
+	if !m.seen.OperatorsRead {
+		next.BlockingOperators = last.BlockingOperators
+		if next.OperatorsProblem == "" {
+			next.OperatorsProblem = last.OperatorsProblem
+		}
+	}
+	return true
+}
+
+func assembleZones(s *Snapshot, k *knowledge) {
+	if k.has(source.Infrastructure, source.Nodes) {
+		s.Zones = &zone.Cluster{Nodes: k.facts.Nodes, Topology: k.facts.Topology, Platform: k.facts.Platform}
+	}
+}
+
+func mergeZones(m *merger) bool {
+	record := zone.Record{Pin: m.Pin, Request: m.PinRequest, Last: m.next.Zones}
+	if m.seen.Zones == nil {
+		m.next.Zones = zone.Revise(record)
+		return false
+	}
+	m.next.Zones = new(zone.Decide(*m.seen.Zones, record))
+	return true
+}
+
+func assembleEtcd(s *Snapshot, k *knowledge) {
+	if k.has(source.Infrastructure) && (k.facts.Hosted() || k.has(source.Etcd, source.EtcdNamespace)) {
+		s.Etcd = new(etcd.Decide(etcd.Cluster{Topology: k.facts.Topology, Delayed: k.facts.DelayedBootstrap, Operator: k.facts.Etcd}))
+	}
+}
+
+func mergeEtcd(m *merger) bool {
+	if m.seen.Etcd != nil {
+		m.next.Etcd = m.seen.Etcd
+	}
+	return m.seen.Etcd != nil
+}

@@ -1,0 +1,24 @@
+package source
+
+import (
+	operatorv1 "github.com/openshift/api/operator/v1"
+
+	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/spoke/internal/remote"
+)
+
+// Etcd is the etcd operator's object, which counts the members.
+var Etcd = &Source{
+	Name:             "Etcd",
+	Required:         true,
+	AbsentWhenHosted: true,
+	Watch:            watchOne("/apis/operator.openshift.io/v1/etcds", "cluster", interpretEtcd),
+}
+
+func interpretEtcd(object *operatorv1.Etcd) Reading {
+	operator, err := etcd.ReadOperator(object)
+	if err != nil {
+		return failed(remote.InvalidValue, err.Error())
+	}
+	return Reading{Apply: func(f *Facts) { f.Etcd = operator }}
+}

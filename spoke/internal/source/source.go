@@ -1,0 +1,80 @@
+// Package source has one file for each thing that is read from a spoke. A source says how to read
+// it, whether it is watched, and whether the cluster's state depends on it. When to read, and what
+// a failure means, is up to the session in package spoke.
+package source
+
+import (
+	"context"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/pkg/upgrade"
+	"github.com/spokewatch/spokewatch/pkg/zone"
+	"github.com/spokewatch/spokewatch/spoke/internal/remote"
+)
+
+// All lists the sources, in the order in which a report names them.
+var All = []*Source{
+	ClusterVersion,
+	Nodes,
+	Etcd,
+	Infrastructure,
+	EtcdNamespace,
+	ClusterOperators,
+}
+
+// Facts are all that a session keeps of a cluster's objects. Each source fills in its own fields.
+// Snapshots share what the fields point to, so a source replaces a value and never changes one.
+type Facts struct {
+	Upgrade           *upgrade.Status
+	Nodes             []zone.Node
+	Etcd              etcd.Operator
+	Topology          configv1.TopologyMode
+	Platform          configv1.PlatformType
+	DelayedBootstrap  bool
+	BlockingOperators []string
+}
+
+// Hosted reports whether the control plane runs outside the cluster, by the last known topology.
+func (f *Facts) Hosted() bool { return f.Topology == configv1.ExternalTopologyMode }
+
+// Source is one object, or one list of objects, on a spoke. Exactly one of Watch and Reread is set.
+type Source struct {
+	// Name is how a report calls it.
+	Name string
+	// Required sources must all be readable for the cluster to be current. Trouble with any other
+	// source never changes the state.
+	Required bool
+	// AbsentWhenHosted excuses a required source on a cluster with a hosted control plane.
+	AbsentWhenHosted bool
+
+	// Watch lists a watched source, and says how to follow it from there. The Feed is nil if the list failed.
+	Watch func(context.Context, *remote.Conn) (Reading, *Feed)
+	// Reread reads a source that is not watched. It is called again at each refresh.
+	Reread func(context.Context, *remote.Conn) Reading
+
+	// Skip, if set, reports that an optional source is not worth reading at present.
+	Skip func(*Facts) bool
+	// Trigger, if set, returns a value whose every change has an optional source read again
+	// without waiting for the refresh, unless it is being watched.
+	Trigger func(*Facts) string
+}
+
+// Reading is either new facts or the reason that there are none.
+type Reading struct {
+	Apply   func(*Facts)
+	Failure *remote.Failure
+}
+
+func failed(reason remote.Reason, detail string) Reading {
+	return Reading{Failure: &remote.Failure{Reason: reason, Detail: detail}}
+}
+
+// Feed says how to watch a source from where its list ended.
+type Feed struct {
+	Request         remote.Request
+	ResourceVersion string
+	// Next waits for an event that may have changed the facts. A failure ends the watch.
+	Next func(*remote.Stream) (Reading, *remote.Failure)
+}
