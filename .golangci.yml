@@ -42,10 +42,15 @@ linters:
           files: ["${base-path}/hub/**"]
           deny:
             - { pkg: github.com/spokewatch/spokewatch/spoke/webhook, desc: the hub agent runs without the webhook }
-        fleet-knows-no-hive:
-          files: ["${base-path}/hub/internal/fleet/**"]
+        only-one-package-knows-hive:
+          files: ["${base-path}/hub/**", "!${base-path}/hub/internal/hive/**"]
           deny:
-            - { pkg: github.com/openshift/hive, desc: fleet deals in endpoints only }
+            - { pkg: github.com/openshift/hive, desc: Hive's types stay in hub/internal/hive }
+        deciding-is-pure:
+          files: ["${base-path}/hub/internal/decide/**"]
+          deny:
+            - { pkg: k8s.io/client-go, desc: decide has no client }
+            - { pkg: sigs.k8s.io/controller-runtime, desc: decide has no client }
   exclusions:
     presets: [std-error-handling]
 

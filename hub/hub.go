@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"time"
 
-	hivev1 "github.com/openshift/hive/apis/hive/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
@@ -19,6 +18,8 @@ import (
 
 	"github.com/spokewatch/spokewatch/hub/internal/controller"
 	"github.com/spokewatch/spokewatch/hub/internal/fleet"
+	"github.com/spokewatch/spokewatch/hub/internal/hive"
+	"github.com/spokewatch/spokewatch/hub/internal/publish"
 	"github.com/spokewatch/spokewatch/spoke"
 )
 
@@ -38,17 +39,17 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	}
 
 	fleetCtx, disconnect := context.WithCancel(ctx)
-	links := fleet.New(fleetCtx, fleet.Options{DialQPS: options.DialQPS, UnreachableAfter: options.UnreachableAfter, Refresh: options.RefreshInterval})
+	links := fleet.New(fleetCtx, fleet.Options{
+		DialQPS: options.DialQPS, UnreachableAfter: options.UnreachableAfter, Refresh: options.RefreshInterval, Follow: spoke.Follow,
+	})
 	defer disconnect()
 	err = controller.Add(ctx, mgr, links, controller.Options{
-		Owns:                 owned.owns,
-		Endpoint:             spoke.EndpointOptions{AllowInsecureTLS: options.AllowInsecureTLS, AllowProxyURL: options.AllowProxyURL},
-		WriteQPS:             options.WriteQPS,
-		ClusterWriteInterval: options.ClusterWriteInterval,
-		DryRun:               options.DryRun,
-		Mirror:               options.MirrorManagedClusters,
-		PerClusterMetrics:    options.PerClusterMetrics,
-		Registry:             ctrlmetrics.Registry,
+		Owns:              owned.owns,
+		Endpoint:          spoke.EndpointOptions{AllowInsecureTLS: options.AllowInsecureTLS, AllowProxyURL: options.AllowProxyURL},
+		Writes:            publish.Options{QPS: options.WriteQPS, Interval: options.ClusterWriteInterval, DryRun: options.DryRun},
+		Mirror:            options.MirrorManagedClusters,
+		PerClusterMetrics: options.PerClusterMetrics,
+		Registry:          ctrlmetrics.Registry,
 	})
 	if err != nil {
 		return err
@@ -65,7 +66,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 
 func newManager(config *rest.Config, options Options, owned scope) (manager.Manager, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(corev1.AddToScheme(scheme), hivev1.AddToScheme(scheme)); err != nil {
+	hive.AddToScheme(scheme)
+	if err := corev1.AddToScheme(scheme); err != nil {
 		return nil, fmt.Errorf("building the scheme: %w", err)
 	}
 	mgr, err := manager.New(config, manager.Options{

@@ -7,7 +7,6 @@ import (
 	"os"
 	"time"
 
-	hivev1 "github.com/openshift/hive/apis/hive/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,7 +14,9 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
-	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"github.com/spokewatch/spokewatch/hub/internal/hive"
+	"github.com/spokewatch/spokewatch/hub/internal/ocm"
 )
 
 const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
@@ -53,13 +54,13 @@ func checkHub(ctx context.Context, config *rest.Config, options Options) error {
 		}
 		return nil
 	}
-	err = check(hivev1.SchemeGroupVersion.WithResource("clusterdeployments"), options.Namespace,
+	err = check(hive.Resource, options.Namespace,
 		"this cluster has no ClusterDeployment CRD, so it is not a Hive hub; install Hive, or choose another --kubeconfig or --context")
 	if err == nil {
 		err = check(corev1.SchemeGroupVersion.WithResource("secrets"), options.Namespace, "this server has no Secrets, so it is not a Kubernetes API server")
 	}
 	if err == nil && options.MirrorManagedClusters {
-		err = check(schema.GroupVersionResource{Group: clusterv1.GroupName, Version: "v1", Resource: "managedclusters"}, "",
+		err = check(ocm.Resource, "",
 			"--mirror-managed-clusters needs the ManagedCluster CRD, which this hub lacks; install Open Cluster Management, or drop the flag")
 	}
 	return err

@@ -38,14 +38,14 @@ func TestLabelValues(t *testing.T) {
 func TestReasons(t *testing.T) {
 	requireEach(t, "docs/troubleshooting.md", slices.Concat(
 		constants(t, "spoke/internal/remote/failure.go", "Reason"),
-		matches(t, `(?:Reason: |Reason = |misconfigured\()"(\w+)"`, code(t, "hub/internal/target", "spoke/snapshot.go")),
+		matches(t, `(?:Reason: |Reason = |misconfigured\()"(\w+)"`, code(t, "hub", "spoke/health.go")),
 	))
 }
 
 func TestEvents(t *testing.T) {
 	_, section, _ := strings.Cut(read(t, "docs/labels.md"), "## Events")
 	section, _, _ = strings.Cut(section, "\n## ")
-	sent := matches(t, `, "([A-Z][a-z]+[A-Z]\w+)", `, code(t, "hub/internal/controller/events.go"))
+	sent := matches(t, `, "([A-Z][a-z]+[A-Z]\w+)", `, code(t, "hub/internal/decide/events.go"))
 	if diff := cmp.Diff(sent, matches(t, "`([A-Z]\\w+)`", section)); diff != "" {
 		t.Errorf("Event reasons (-code +docs/labels.md):\n%s", diff)
 	}

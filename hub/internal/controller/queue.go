@@ -15,9 +15,11 @@ import (
 
 func priorityOf(lane pace.Lane) int { return int(pace.Normal - lane) }
 
-// stoppableQueue works around a deadlock in controller-runtime v0.24: shut down while busy, its
-// priority queue hands an item, with its locks held, to a worker that has left. The agent would
-// then hang, and keep its Lease. So that queue is never shut down; its workers are sent home.
+// stoppableQueue works around a deadlock in controller-runtime v0.24
+// (https://github.com/kubernetes-sigs/controller-runtime/issues/3538). If its priority queue is shut
+// down while busy, it hands an item, with its locks held, to a worker that has left. The agent would
+// then hang, and keep its Lease. So that queue is never shut down. Instead each worker is woken with
+// a dummy item, and told that the queue has stopped.
 type stoppableQueue struct {
 	priorityqueue.PriorityQueue[reconcile.Request]
 	stopped atomic.Bool

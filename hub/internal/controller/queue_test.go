@@ -4,12 +4,12 @@ import (
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 )
 
-// A deadlock fails this test through the test binary's timeout.
 func TestABusyQueueLetsEveryWorkerGo(t *testing.T) {
 	for round := range 200 {
 		q := newQueue("", nil)
@@ -25,8 +25,17 @@ func TestABusyQueueLetsEveryWorkerGo(t *testing.T) {
 		for i := range round % 40 {
 			q.Add(reconcile.Request{NamespacedName: types.NamespacedName{Namespace: "ns", Name: strconv.Itoa(i)}})
 		}
-		q.ShutDown()
-		running.Wait()
+		stopped := make(chan struct{})
+		go func() {
+			q.ShutDown()
+			running.Wait()
+			close(stopped)
+		}()
+		select {
+		case <-stopped:
+		case <-time.After(time.Minute):
+			t.Fatal("the workers are deadlocked")
+		}
 		if !q.ShuttingDown() {
 			t.Fatal("the queue does not say that it has stopped")
 		}

@@ -12,7 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
 	"github.com/spokewatch/spokewatch/spoke"
@@ -26,6 +28,8 @@ type Options struct {
 	UnreachableAfter time.Duration
 	// Refresh is the longest time between reads of what is not watched.
 	Refresh time.Duration
+	// Follow is spoke.Follow, except in tests.
+	Follow func(context.Context, *spoke.Endpoint, spoke.FollowOptions) spoke.Condition
 }
 
 // Fleet is what the Links share.
@@ -33,7 +37,7 @@ type Fleet struct {
 	ctx     context.Context
 	options Options
 	dials   *pace.Turnstile
-	follow  func(context.Context, *spoke.Endpoint, spoke.FollowOptions) spoke.Condition
+	log     logr.Logger
 	running sync.WaitGroup
 	// sessions numbers the connections.
 	sessions atomic.Uint64
@@ -48,7 +52,7 @@ func New(ctx context.Context, options Options) *Fleet {
 		ctx:     ctx,
 		options: options,
 		dials:   pace.NewTurnstile(options.DialQPS, max(1, int(options.DialQPS/5))),
-		follow:  spoke.Follow,
+		log:     log.FromContext(ctx),
 		dialsTotal: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "spokewatch_dials_total", Help: "Attempts to connect to a spoke.",
 		}),
@@ -70,7 +74,9 @@ func (f *Fleet) Wait() { f.running.Wait() }
 
 // Request describes a new Link.
 type Request struct {
-	Endpoint *spoke.Endpoint
+	// Name and Cause are for the log: which cluster this is, and why it is dialled.
+	Name, Cause string
+	Endpoint    *spoke.Endpoint
 	// Lane is the first dial's.
 	Lane pace.Lane
 	// Forced makes the first outcome count at once, even if it is a transient failure.
@@ -83,14 +89,17 @@ type Request struct {
 
 // Connect starts a Link.
 func (f *Fleet) Connect(request Request) *Link {
-	ctx, cancel := context.WithCancel(f.ctx)
-	link := &Link{fleet: f, endpoint: request.Endpoint, notify: request.Notify, cancel: cancel, lane: request.Lane, forced: request.Forced}
+	ctx, cancel := context.WithCancelCause(f.ctx)
+	link := &Link{
+		fleet: f, name: request.Name, endpoint: request.Endpoint, notify: request.Notify, cancel: cancel, lane: request.Lane,
+		trouble: trouble{grace: f.options.UnreachableAfter, forced: request.Forced},
+	}
 	if old := request.Replaces; old != nil {
-		old.Close()
+		old.Close(request.Cause)
 		old.mu.Lock()
-		link.downSince = old.downSince
+		link.trouble.clusterSince = old.trouble.clusterSince
 		old.mu.Unlock()
 	}
-	f.running.Go(func() { link.supervise(ctx) })
+	f.running.Go(func() { link.supervise(ctx, request.Cause) })
 	return link
 }

@@ -2,8 +2,11 @@ package fleet
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
+
+	"github.com/go-logr/logr"
 
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
 	"github.com/spokewatch/spokewatch/spoke"
@@ -21,7 +24,7 @@ const (
 // outcome, and it has no facts while the spoke is not connected.
 type Snapshot struct {
 	spoke.Snapshot
-	// Tentative is true while trouble is too young to count.
+	// Tentative is true while trouble has not lasted long enough to change the cluster's state.
 	Tentative bool
 	// Session differs from one connection to the next.
 	Session uint64
@@ -34,20 +37,16 @@ type Snapshot struct {
 // Link is the supervised connection to one spoke.
 type Link struct {
 	fleet    *Fleet
+	name     string
 	endpoint *spoke.Endpoint
 	notify   func(pace.Lane)
-	cancel   context.CancelFunc
-
-	// These belong to the supervising goroutine.
-	lane   pace.Lane
-	forced bool
-	// troubleSince is when a source began to fail transiently.
-	troubleSince time.Time
+	cancel   context.CancelCauseFunc
+	// lane belongs to the supervising goroutine.
+	lane pace.Lane
 
 	mu       sync.Mutex
 	snapshot Snapshot
-	// downSince is when the cluster as a whole began to fail.
-	downSince time.Time
+	trouble  trouble
 }
 
 // Endpoint is what the Link dials.
@@ -60,16 +59,20 @@ func (l *Link) Snapshot() Snapshot {
 	return l.snapshot
 }
 
-// Close ends the Link without waiting for it. It does nothing to a nil Link.
-func (l *Link) Close() {
+// Close ends the Link without waiting for it. The cause is for the log. It does nothing to a nil Link.
+func (l *Link) Close(cause string) {
 	if l != nil {
-		l.cancel()
+		l.cancel(errors.New(cause))
 	}
 }
 
-func (l *Link) supervise(ctx context.Context) {
-	for failures := 0; l.fleet.dials.Wait(ctx, l.lane); {
-		condition, readSince := l.runSession(ctx)
+func (l *Link) log() logr.Logger { return l.fleet.log.WithValues("cluster", l.name) }
+
+// supervise dials, follows the spoke until the connection fails, backs off, and starts again.
+// cause says why it dials.
+func (l *Link) supervise(ctx context.Context, cause string) {
+	for failures := 0; l.fleet.dials.Wait(ctx, l.lane); cause = "the last connection or attempt failed" {
+		condition, readSince := l.runSession(ctx, cause)
 		if ctx.Err() != nil {
 			return
 		}
@@ -79,104 +82,74 @@ func (l *Link) supervise(ctx context.Context) {
 			if time.Since(readSince) >= soundSessionAge {
 				failures = 0
 			}
+		} else if condition.Reason != l.Snapshot().Reason {
+			l.log().Info("Cannot connect", "reason", condition.Reason, "cause", condition.Message)
 		}
 		failures++
-		downSince := l.reportFailure(condition, wasRead)
+		l.publish(Snapshot{Snapshot: spoke.Snapshot{Condition: condition}}, func(now time.Time) bool {
+			return l.trouble.onFailure(condition, wasRead, now)
+		})
 
 		l.lane = pace.Bulk
 		if failures == 1 {
 			l.lane = pace.Normal
 		}
 		select {
-		case <-time.After(l.byDeadline(max(pace.Backoff(failures, limit), condition.RetryAfter), downSince)):
+		case <-time.After(l.shorten(max(pace.Backoff(failures, limit), condition.RetryAfter))):
 		case <-ctx.Done():
 		}
 	}
 }
 
 // runSession returns how the connection ended, and when it was first read, if it ever was.
-func (l *Link) runSession(ctx context.Context) (end spoke.Condition, readSince time.Time) {
+func (l *Link) runSession(ctx context.Context, cause string) (end spoke.Condition, readSince time.Time) {
 	l.fleet.dialsTotal.Inc()
 	session := l.fleet.sessions.Add(1)
-	end = l.fleet.follow(ctx, l.endpoint, spoke.FollowOptions{
+	end = l.fleet.options.Follow(ctx, l.endpoint, spoke.FollowOptions{
 		Refresh: l.fleet.options.Refresh,
-		Backoff: func(failures int) time.Duration {
-			return l.byDeadline(pace.Backoff(failures, maxBackoff), l.troubleSince)
-		},
+		Backoff: func(failures int) time.Duration { return l.shorten(pace.Backoff(failures, maxBackoff)) },
 		Publish: func(snapshot spoke.Snapshot) {
 			if readSince.IsZero() {
 				readSince = time.Now()
 				l.fleet.connections.Inc()
+				l.log().Info("Connected", "cause", cause)
 			}
-			l.reportReading(snapshot, session)
+			l.publish(Snapshot{Snapshot: snapshot, Session: session}, func(now time.Time) bool {
+				return l.trouble.onReading(snapshot.Condition, now)
+			})
 			l.lane = pace.Normal
 		},
 	})
 	if !readSince.IsZero() {
 		l.fleet.connections.Dec()
+		l.logDisconnect(ctx, end)
 	}
 	return end, readSince
 }
 
-func (l *Link) reportReading(snapshot spoke.Snapshot, session uint64) {
-	tentative := false
+func (l *Link) logDisconnect(ctx context.Context, end spoke.Condition) {
 	switch {
-	case snapshot.Incomplete:
-		tentative = true
-	case snapshot.Transient:
-		l.troubleSince = l.startClock(l.troubleSince)
-		tentative = l.inGrace(l.troubleSince)
+	case l.fleet.ctx.Err() != nil:
+		l.log().V(1).Info("Disconnected", "cause", "the agent is stopping")
+	case ctx.Err() != nil:
+		l.log().Info("Disconnected", "cause", context.Cause(ctx).Error())
 	default:
-		l.troubleSince = time.Time{}
+		l.log().Info("Disconnected", "reason", end.Reason, "cause", end.Message)
 	}
-	l.forced = l.forced && snapshot.Incomplete
-	l.publish(Snapshot{Snapshot: snapshot, Tentative: tentative, Session: session}, time.Time{})
 }
 
-func (l *Link) reportFailure(condition spoke.Condition, wasRead bool) (downSince time.Time) {
+func (l *Link) shorten(wait time.Duration) time.Duration {
 	l.mu.Lock()
-	downSince = l.downSince
-	l.mu.Unlock()
-	// A refusal counts at once, unless it comes in an outage: an API server that is starting refuses too.
-	if condition.Transient || l.forced {
-		downSince = l.startClock(downSince)
-	}
-	// A dropped connection starts the clock, but only a failed attempt shows that the spoke is down.
-	tentative := !l.forced && (l.inGrace(downSince) || wasRead && condition.Transient)
-	l.forced = false
-	l.publish(Snapshot{Snapshot: spoke.Snapshot{Condition: condition}, Tentative: tentative}, downSince)
-	return downSince
+	defer l.mu.Unlock()
+	return l.trouble.shorten(wait, time.Now())
 }
 
-// startClock returns when the trouble began. A forced read leaves no grace.
-func (l *Link) startClock(since time.Time) time.Time {
-	switch {
-	case l.forced:
-		return time.Now().Add(-l.fleet.options.UnreachableAfter)
-	case since.IsZero():
-		return time.Now()
-	default:
-		return since
-	}
-}
-
-func (l *Link) inGrace(since time.Time) bool {
-	return !since.IsZero() && time.Since(since) < l.fleet.options.UnreachableAfter
-}
-
-// byDeadline shortens a wait so that there is an attempt when the grace runs out. Trouble then
-// counts on time, and only if it is still there.
-func (l *Link) byDeadline(wait time.Duration, since time.Time) time.Duration {
-	if l.inGrace(since) {
-		return min(wait, l.fleet.options.UnreachableAfter-time.Since(since))
-	}
-	return wait
-}
-
-func (l *Link) publish(snapshot Snapshot, downSince time.Time) {
+// publish stores a snapshot. judge is called under the lock, and says whether it is tentative.
+func (l *Link) publish(snapshot Snapshot, judge func(now time.Time) bool) {
 	snapshot.Lane, snapshot.At = l.lane, time.Now()
 	l.mu.Lock()
-	l.snapshot, l.downSince = snapshot, downSince
+	snapshot.Tentative = judge(snapshot.At)
+	l.snapshot = snapshot
 	l.mu.Unlock()
 	l.notify(snapshot.Lane)
 }

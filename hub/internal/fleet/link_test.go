@@ -56,8 +56,7 @@ func (s *script) dialTimes() []time.Duration {
 
 func (s *script) fleet(t *testing.T) *Fleet {
 	s.start = time.Now()
-	f := New(t.Context(), Options{DialQPS: 100, UnreachableAfter: 30 * time.Second})
-	f.follow = s.follow
+	f := New(t.Context(), Options{DialQPS: 100, UnreachableAfter: 30 * time.Second, Follow: s.follow})
 	t.Cleanup(f.Wait)
 	return f
 }

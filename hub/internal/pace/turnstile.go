@@ -4,7 +4,6 @@ package pace
 import (
 	"container/list"
 	"context"
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -149,11 +148,4 @@ func UntilToken(limiter *rate.Limiter) time.Duration {
 		return 0
 	}
 	return time.Duration(missing/float64(limiter.Limit())*float64(time.Second)) + time.Microsecond
-}
-
-// Backoff is the wait after so many failures in a row: about a second, doubling up to limit.
-// It is drawn from the top two fifths of that, so that clusters that failed together drift apart.
-func Backoff(failures int, limit time.Duration) time.Duration {
-	ceiling := min(1250*time.Millisecond<<min(max(failures-1, 0), 20), limit)
-	return ceiling - rand.N(ceiling*2/5+1)
 }

@@ -1,4 +1,4 @@
-package controller
+package decide
 
 import (
 	"strings"
@@ -16,12 +16,12 @@ func TestEditedLabelsArePutRight(t *testing.T) {
 }
 
 func TestHivesAnnotationIsWrittenOnlyOnNews(t *testing.T) {
-	reconnected := func(seen *observation) { seen.Session++ }
+	reconnected := func(seen *Observation) { seen.Session++ }
 	const first, hives = "a\nb", "Hive's reading"
 	for name, test := range map[string]struct {
 		// other is another writer's value, or "-" if the annotation was removed.
 		other string
-		then  observation
+		then  Observation
 		want  string
 	}{
 		"reordered lines":             {first, reading(blocked("R", "b\na")), first},

@@ -1,4 +1,4 @@
-package controller
+package decide
 
 import (
 	"testing"
@@ -9,7 +9,7 @@ import (
 func TestWhatAManagedClusterGets(t *testing.T) {
 	const before = "state=current version=4.17.1 pinned-zone=c zone.spokewatch.io/c=quorum invented=x"
 	for name, test := range map[string]struct {
-		seen observation
+		seen Observation
 		want string
 	}{
 		"a whole reading": {reading(), healthyFacts + " zone.spokewatch.io/c= invented="},

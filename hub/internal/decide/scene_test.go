@@ -1,4 +1,4 @@
-package controller
+package decide
 
 import (
 	"maps"
@@ -7,9 +7,10 @@ import (
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
-	hivev1 "github.com/openshift/hive/apis/hive/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/fleet"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/report"
@@ -25,49 +26,46 @@ const hiveKey = wellknown.HiveMinorUpgradeUnavailable
 type scene struct {
 	t                   *testing.T
 	labels, annotations map[string]string
-	memory              cluster
+	memory              Memory
 	now                 time.Time
 
 	// These describe the last step.
-	wrote   bool
-	reasons []string
-	mirror  func(current map[string]string) map[string]string
+	wrote    bool
+	reasons  []string
+	decision *Decision
 }
 
 func newScene(t *testing.T) *scene {
 	return &scene{t: t, labels: map[string]string{}, annotations: map[string]string{}, now: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)}
 }
 
-func (s *scene) restart() { s.memory = cluster{} }
+func (s *scene) restart() { s.memory = Memory{} }
 
 // see decides, and applies the patch as the hub would.
-func (s *scene) see(seen observation) *scene {
+func (s *scene) see(seen Observation) *scene {
 	s.t.Helper()
 	s.now, s.wrote, s.reasons = s.now.Add(time.Minute), false, nil
-	cd := trimClusterDeployment(&hivev1.ClusterDeployment{ObjectMeta: metav1.ObjectMeta{Labels: s.labels, Annotations: s.annotations}})
-	published := parseReport(s.annotations[wellknown.AnnotationReport])
-	known := published
-	if s.memory.known != "" && (seen.State != report.Paused || published == nil) {
-		known = parseReport(s.memory.known)
-	}
-	next := decide(known, cd, seen, s.now)
-	if next == nil {
-		return s
-	}
-	wanted, err := s.memory.want(cd, next, seen.Snapshot)
+	c := &cluster.Cluster{Object: cluster.ObjectOf(schema.GroupVersionKind{}, &metav1.ObjectMeta{Labels: s.labels, Annotations: s.annotations})}
+	decision, err := Decide(c, s.memory, seen, s.now)
 	if err != nil {
 		s.t.Fatal(err)
 	}
-	patch := wanted.diff(cd)
-	s.memory.known, s.memory.hive.due = wanted.report, false
-	for _, n := range notices(published, next, s.labels[wellknown.LabelPinnedZone], patch) {
-		s.reasons = append(s.reasons, n.reason)
+	if s.decision = decision; decision == nil {
+		return s
 	}
-	s.mirror = func(current map[string]string) map[string]string { return mirroredLabels(current, next, wanted.labels) }
-	s.wrote = len(patch.Labels)+len(patch.Annotations) > 0
-	apply(s.labels, patch.Labels)
-	apply(s.annotations, patch.Annotations)
+	for _, notice := range decision.Notices {
+		s.reasons = append(s.reasons, notice.Reason)
+	}
+	s.memory, s.wrote = decision.Memory.Written(), !decision.Change.Empty()
+	apply(s.labels, decision.Change.Labels)
+	apply(s.annotations, decision.Change.Annotations)
 	return s
+}
+
+// mirror returns the labels of a ManagedCluster once the last decision is copied to it.
+func (s *scene) mirror(labels map[string]string) map[string]string {
+	apply(labels, s.decision.Mirror(labels).Labels)
+	return labels
 }
 
 func apply(to map[string]string, changes map[string]*string) {
@@ -124,28 +122,28 @@ func (s *scene) label(edits string) *scene {
 }
 
 // reading is a whole reading of a healthy cluster in zone a, with the changes made.
-func reading(changes ...func(*observation)) observation {
-	seen := observation{Snapshot: fleet.Snapshot{Session: 1}}
+func reading(changes ...func(*Observation)) Observation {
+	seen := Observation{Snapshot: fleet.Snapshot{Session: 1}}
 	seen.Condition = spoke.Condition{State: report.Current, Reason: "AllSourcesRead"}
-	for _, change := range append([]func(*observation){running("4.18.9", "", ""), inZones("a", "a", "a"), withHealthyMembers(3)}, changes...) {
+	for _, change := range append([]func(*Observation){running("4.18.9", "", ""), inZones("a", "a", "a"), withHealthyMembers(3)}, changes...) {
 		change(&seen)
 	}
 	return seen
 }
 
-func running(version, blocker, message string) func(*observation) {
+func running(version, blocker, message string) func(*Observation) {
 	object := &configv1.ClusterVersion{}
 	object.Status.Desired.Version = version
 	if blocker != "" {
 		object.Status.Conditions = []configv1.ClusterOperatorStatusCondition{{Type: configv1.OperatorUpgradeable, Status: configv1.ConditionFalse, Reason: blocker, Message: message}}
 	}
-	return func(seen *observation) { seen.Upgrade, seen.OperatorsRead = new(upgrade.Decide(object)), true }
+	return func(seen *Observation) { seen.Upgrade, seen.OperatorsRead = new(upgrade.Decide(object)), true }
 }
 
-func blocked(reason, message string) func(*observation) { return running("4.18.9", reason, message) }
+func blocked(reason, message string) func(*Observation) { return running("4.18.9", reason, message) }
 
-func inZones(zones ...string) func(*observation) {
-	return func(seen *observation) {
+func inZones(zones ...string) func(*Observation) {
+	return func(seen *Observation) {
 		seen.Zones = &zone.Cluster{}
 		for _, name := range zones {
 			seen.Zones.Nodes = append(seen.Zones.Nodes, zone.Node{Zone: name, Etcd: true})
@@ -153,15 +151,15 @@ func inZones(zones ...string) func(*observation) {
 	}
 }
 
-func withHealthyMembers(healthy int) func(*observation) {
-	return func(seen *observation) {
+func withHealthyMembers(healthy int) func(*Observation) {
+	return func(seen *Observation) {
 		seen.Etcd = new(etcd.Decide(etcd.Cluster{Operator: etcd.Operator{Members: 3, Healthy: healthy}}))
 	}
 }
 
 // trouble is an observation with no facts.
-func trouble(state report.State, reason string, changes ...func(*observation)) observation {
-	var seen observation
+func trouble(state report.State, reason string, changes ...func(*Observation)) Observation {
+	var seen Observation
 	seen.Condition = spoke.Condition{State: state, Reason: reason}
 	for _, change := range changes {
 		change(&seen)
@@ -169,10 +167,10 @@ func trouble(state report.State, reason string, changes ...func(*observation)) o
 	return seen
 }
 
-func tentative(seen *observation) { seen.Tentative = true }
+func tentative(seen *Observation) { seen.Tentative = true }
 
-func forced(seen *observation) { seen.forced = true }
+func forced(seen *Observation) { seen.Forced = true }
 
-func partial(seen *observation) {
+func partial(seen *Observation) {
 	seen.State, seen.Reason, seen.Zones = report.Partial, "Forbidden", nil
 }

@@ -1,4 +1,4 @@
-package controller
+package publish
 
 import (
 	"bytes"
@@ -14,48 +14,47 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
 )
 
 // fakeHub answers patches in memory, so that the writer can run on synctest's clock.
 type fakeHub struct {
 	t      *testing.T
-	writer *writer
+	writer *Writer
 
 	mu sync.Mutex
 	// code is the answer to each patch. With undo, a patch is accepted and changes nothing.
 	code    int
 	undo    bool
-	patches []sentPatch
+	patches []metadataPatch
 }
 
-type sentPatch struct {
-	name string
-	change
-}
+var kind = schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Cluster"}
 
 func newFakeHub(t *testing.T, options Options) *fakeHub {
 	h := &fakeHub{t: t, code: http.StatusOK}
 	mapper := meta.NewDefaultRESTMapper(nil)
-	mapper.Add(clusterDeploymentKind, meta.RESTScopeNamespace)
+	mapper.Add(kind, meta.RESTScopeNamespace)
 	hub, err := client.New(&rest.Config{Host: "https://hub.invalid", Transport: h, QPS: -1}, client.Options{Mapper: mapper})
 	if err != nil {
 		t.Fatal(err)
 	}
-	h.writer = newWriter(hub, options, newMetrics())
+	h.writer = NewWriter(hub, options)
 	return h
 }
 
 func (h *fakeHub) RoundTrip(request *http.Request) (*http.Response, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	var patch struct{ Metadata change }
+	var patch struct{ Metadata metadataPatch }
 	err := json.NewDecoder(request.Body).Decode(&patch)
-	h.patches = append(h.patches, sentPatch{string(patch.Metadata.UID), patch.Metadata})
+	h.patches = append(h.patches, patch.Metadata)
 	answer := metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "PartialObjectMetadata"}}
 	if answer.ResourceVersion = "newer"; h.undo {
 		answer.ResourceVersion = patch.Metadata.ResourceVersion
@@ -66,7 +65,7 @@ func (h *fakeHub) RoundTrip(request *http.Request) (*http.Response, error) {
 	}, errors.Join(err, encodeErr)
 }
 
-func (h *fakeHub) sent() []sentPatch {
+func (h *fakeHub) sent() []metadataPatch {
 	synctest.Wait()
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -78,7 +77,7 @@ type object struct {
 	hub      *fakeHub
 	name     string
 	version  int
-	state    writeState
+	state    Destination
 	admitted chan struct{}
 }
 
@@ -87,24 +86,23 @@ func (h *fakeHub) object(name string) *object {
 }
 
 // try returns the outcome, and how long the writer asks to be left alone.
-func (o *object) try(lane pace.Lane, patch change) (outcome, time.Duration) {
+func (o *object) try(lane pace.Lane, patch cluster.Change) (Result, time.Duration) {
 	o.version++
-	target := metadataOf(clusterDeploymentKind)
-	target.ObjectMeta = metav1.ObjectMeta{Namespace: "ns", Name: o.name, UID: types.UID(o.name), ResourceVersion: strconv.Itoa(o.version)}
-	var again wakeUp
-	o.state.urgent = lane == pace.Urgent
-	result, _ := o.hub.writer.write(o.hub.t.Context(), write{
-		state: &o.state, object: target, kind: clusterDeploymentKind, change: patch, lane: lane,
-		enqueue: func(pace.Lane) { o.admitted <- struct{}{} },
-	}, &again)
-	return result, again.delay
+	if lane == pace.Urgent {
+		o.state.Expedite()
+	}
+	result := o.hub.writer.Write(o.hub.t.Context(), &o.state, Job{
+		Object: &cluster.Object{Kind: kind, Key: types.NamespacedName{Namespace: "ns", Name: o.name}, UID: types.UID(o.name), ResourceVersion: strconv.Itoa(o.version)},
+		Change: patch, Lane: lane, Enqueue: func(pace.Lane) { o.admitted <- struct{}{} },
+	})
+	return result, max(0, time.Until(result.RetryAt))
 }
 
 // land tries for as long as it takes, as the work queue would, and returns how long that was.
-func (o *object) land(lane pace.Lane, patch change) time.Duration {
+func (o *object) land(lane pace.Lane, patch cluster.Change) time.Duration {
 	for start := time.Now(); ; {
 		switch result, wait := o.try(lane, patch); {
-		case result == written:
+		case result.Outcome == Written:
 			return time.Since(start)
 		case wait > 0:
 			time.Sleep(wait)

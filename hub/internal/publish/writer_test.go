@@ -1,4 +1,4 @@
-package controller
+package publish
 
 import (
 	"fmt"
@@ -9,14 +9,15 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
 var (
-	defaults   = Options{WriteQPS: 20, ClusterWriteInterval: 15 * time.Second}
-	newVersion = change{Labels: map[string]*string{wellknown.LabelVersion: new("4.19.0")}}
-	newPin     = change{Labels: map[string]*string{wellknown.LabelPinnedZone: new("a")}}
+	defaults   = Options{QPS: 20, Interval: 15 * time.Second}
+	newVersion = cluster.Change{Labels: map[string]*string{wellknown.LabelVersion: new("4.19.0")}}
+	newPin     = cluster.Change{Labels: map[string]*string{wellknown.LabelPinnedZone: new("a")}}
 )
 
 func TestOneObjectGetsABurstAndThenItsPace(t *testing.T) {
@@ -72,7 +73,7 @@ func TestFailuresBackOffAndARefusalIsAnnouncedOnce(t *testing.T) {
 			o, announcements, longest := h.object("c"), 0, time.Duration(0)
 			for range 20 {
 				result, wait := o.try(pace.Normal, newVersion)
-				if result == rejected {
+				if result.Refusal != nil {
 					announcements++
 				}
 				o.try(pace.Normal, newVersion)
@@ -87,7 +88,7 @@ func TestFailuresBackOffAndARefusalIsAnnouncedOnce(t *testing.T) {
 }
 
 func TestAfterLostRacesOnlyASharedKeyIsStillGuardedByTheVersion(t *testing.T) {
-	for guarded, patch := range map[bool]change{false: newVersion, true: newPin} {
+	for guarded, patch := range map[bool]cluster.Change{false: newVersion, true: newPin} {
 		synctest.Test(t, func(t *testing.T) {
 			h := newFakeHub(t, defaults)
 			h.code = http.StatusConflict
@@ -105,13 +106,13 @@ func TestAfterLostRacesOnlyASharedKeyIsStillGuardedByTheVersion(t *testing.T) {
 }
 
 func TestNoChangeAndADryRunSendNothing(t *testing.T) {
-	for dryRun, patch := range map[bool]change{false: {}, true: newVersion} {
+	for dryRun, patch := range map[bool]cluster.Change{false: {}, true: newVersion} {
 		synctest.Test(t, func(t *testing.T) {
 			options := defaults
 			options.DryRun = dryRun
 			h := newFakeHub(t, options)
-			if result, _ := h.object("c").try(pace.Normal, patch); result != inStep || len(h.sent()) > 0 {
-				t.Errorf("outcome %d, and %d patches", result, len(h.sent()))
+			if result, _ := h.object("c").try(pace.Normal, patch); result.Outcome != InStep || len(h.sent()) > 0 {
+				t.Errorf("outcome %d, and %d patches", result.Outcome, len(h.sent()))
 			}
 		})
 	}

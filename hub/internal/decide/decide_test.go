@@ -1,4 +1,4 @@
-package controller
+package decide
 
 import (
 	"strings"
@@ -13,7 +13,7 @@ const healthyFacts = "upgradeable=true version=4.18.9 pinned-zone=a zone.spokewa
 func TestWhichStateIsPublished(t *testing.T) {
 	refused, timedOut := trouble(report.Unreachable, "ConnectionRefused"), trouble(report.Unreachable, "Timeout")
 	for name, test := range map[string]struct {
-		before, then observation
+		before, then Observation
 		want         report.State
 		reason       string
 		writes       bool

@@ -1,0 +1,205 @@
+// Package publish paces and sends the agent's patches. It never waits for a rate limit: a write
+// that may not go yet is postponed, and its caller comes back with whatever is wanted by then.
+//
+// The work queue's own limiter cannot do this job, since it applies only to errors.
+package publish
+
+import (
+	"context"
+	"errors"
+	"hash/maphash"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/spokewatch/spokewatch/hub/internal/cluster"
+	"github.com/spokewatch/spokewatch/hub/internal/pace"
+	"github.com/spokewatch/spokewatch/pkg/report"
+)
+
+const (
+	objectBurst = 5
+	// maxRejectionBackoff bounds the wait after the hub has refused a patch, perhaps for good.
+	maxRejectionBackoff = 5 * time.Minute
+	// The hub's API server knows nothing of lanes, so a change that is sent into a wave of bulk
+	// patches waits behind them all. Only this many are therefore under way at once, not counting
+	// those that the hub has left unanswered for bulkPatience.
+	bulkInFlight = 2
+	bulkPatience = 100 * time.Millisecond
+)
+
+// Options are the write limits.
+type Options struct {
+	// QPS is for the whole fleet, and Interval for each object after a burst.
+	QPS      float64
+	Interval time.Duration
+	DryRun   bool
+	// Kinds are those that may be written, so that their metrics can start at zero.
+	Kinds []string
+}
+
+// Writer sends the patches of the whole fleet.
+type Writer struct {
+	hub       client.Writer
+	options   Options
+	turnstile *pace.Turnstile
+	bulk      *pace.Slots
+	seed      maphash.Seed
+
+	writes, throttled *prometheus.CounterVec
+}
+
+// NewWriter returns a Writer whose limits have their whole burst to spend.
+func NewWriter(hub client.Writer, options Options) *Writer {
+	w := &Writer{
+		hub: hub, options: options, seed: maphash.MakeSeed(),
+		turnstile: pace.NewTurnstile(options.QPS, max(1, int(options.QPS))),
+		bulk:      pace.NewSlots(bulkInFlight, bulkPatience),
+		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "spokewatch_writes_total", Help: "Patches sent to the hub.",
+		}, []string{"kind", "result"}),
+		throttled: prometheus.NewCounterVec(prometheus.CounterOpts{
+			Name: "spokewatch_writes_throttled_total", Help: "Times that a patch had to wait for the cluster's or the fleet's write limit.",
+		}, []string{"limit"}),
+	}
+	// Prometheus shows a counter's first increase only if the series was there at zero.
+	for _, kind := range options.Kinds {
+		for _, result := range []string{"ok", "conflict", "rejected", "error"} {
+			w.writes.WithLabelValues(kind, result)
+		}
+	}
+	w.throttled.WithLabelValues("cluster")
+	w.throttled.WithLabelValues("fleet")
+	return w
+}
+
+// Collectors returns the Writer's metrics.
+func (w *Writer) Collectors() []prometheus.Collector {
+	return []prometheus.Collector{w.writes, w.throttled, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "spokewatch_writes_waiting", Help: "Patches in line for the fleet's write limit.",
+	}, func() float64 { return float64(w.turnstile.Waiting()) })}
+}
+
+// Job is one change to one object.
+type Job struct {
+	Object *cluster.Object
+	Change cluster.Change
+	Lane   pace.Lane
+	// Enqueue is called when a job that had to wait in line may go. It must not block.
+	Enqueue func(pace.Lane)
+}
+
+// Outcome is what became of a Job.
+type Outcome int
+
+// The outcomes.
+const (
+	InStep    Outcome = iota // There was nothing to write, or a dry run has shown it.
+	Written                  // The hub has it.
+	Postponed                // It has to be tried again.
+)
+
+// Result is an Outcome with its details.
+type Result struct {
+	Outcome Outcome
+	// RetryAt is when to try a postponed Job again. It is zero if Enqueue will tell.
+	RetryAt time.Time
+	// Refusal is the hub's answer, the first time in a row that it refuses this object's patch.
+	Refusal error
+}
+
+// Write sends the change if the limits allow it now.
+func (w *Writer) Write(ctx context.Context, to *Destination, job Job) Result {
+	switch {
+	case job.Change.Empty():
+		to.Reset()
+		return Result{Outcome: InStep}
+	case w.options.DryRun:
+		w.show(ctx, to, job)
+		return Result{Outcome: InStep}
+	}
+	if to.expedited {
+		job.Lane = pace.Urgent
+	}
+	if retryAt, admitted := w.admit(to, job); !admitted {
+		return Result{Outcome: Postponed, RetryAt: retryAt}
+	}
+	return w.conclude(ctx, to, job.Object, w.patch(ctx, to, job))
+}
+
+// admit applies the back-off, the object's own pace and then the fleet's.
+func (w *Writer) admit(to *Destination, job Job) (retryAt time.Time, admitted bool) {
+	if to.limiter == nil {
+		to.limiter = rate.NewLimiter(rate.Every(w.options.Interval), objectBurst)
+	}
+	if !to.expedited {
+		if time.Now().Before(to.retryAt) {
+			return to.retryAt, false
+		}
+		if wait := pace.UntilToken(to.limiter); wait > 0 {
+			w.throttled.WithLabelValues("cluster").Inc()
+			return time.Now().Add(wait), false
+		}
+	}
+	if to.ticket == nil {
+		enqueue, lane := job.Enqueue, job.Lane
+		if to.ticket = w.turnstile.Enter(lane, func() { enqueue(min(lane, pace.Normal)) }); to.ticket != nil {
+			w.throttled.WithLabelValues("fleet").Inc()
+		}
+	} else if to.ticket.Admitted(job.Lane) {
+		to.ticket = nil
+	}
+	return time.Time{}, to.ticket == nil
+}
+
+// conclude records how a patch went.
+func (w *Writer) conclude(ctx context.Context, to *Destination, object *cluster.Object, err error) Result {
+	count := func(result string) { w.writes.WithLabelValues(object.Kind.Kind, result).Inc() }
+	switch {
+	case err == nil:
+		count("ok")
+		to.limiter.Allow() // A write that skipped the pace may find no token to take.
+		to.Reset()
+		to.markOutdated(object)
+		return Result{Outcome: Written}
+	case apierrors.IsConflict(err), apierrors.IsNotFound(err):
+		// The cache is about to bring the newer object, and with it another reconcile.
+		count("conflict")
+		if to.outdated != object.ResourceVersion {
+			to.lostRaces++
+		}
+		to.markOutdated(object)
+		return Result{Outcome: Postponed, RetryAt: to.outdatedUntil}
+	case ctx.Err() != nil:
+		count("error")
+		return Result{Outcome: Postponed}
+	}
+	to.failures++
+	log.FromContext(ctx).Error(errors.New(report.Printable(err.Error())), "Cannot write; will retry", "kind", object.Kind.Kind, "failures", to.failures)
+	result, limit := Result{Outcome: Postponed}, pace.MaxHubBackoff
+	if isRefusal(err) {
+		count("rejected")
+		if limit = maxRejectionBackoff; to.failures == 1 {
+			result.Refusal = err
+		}
+	} else {
+		count("error")
+	}
+	to.expedited, to.retryAt = false, time.Now().Add(pace.Backoff(to.failures, limit))
+	result.RetryAt = to.retryAt
+	return result
+}
+
+// show logs a dry run's patch, once for as long as it stays the same.
+func (w *Writer) show(ctx context.Context, to *Destination, job Job) {
+	if digest := maphash.Bytes(w.seed, metadataPatch{Change: job.Change}.encode()); digest != to.logged {
+		to.logged = digest
+		log.FromContext(ctx).Info("Dry run: would patch", "kind", job.Object.Kind.Kind,
+			"labels", cluster.Describe(job.Object.Labels, job.Change.Labels),
+			"annotations", cluster.Describe(nil, job.Change.Annotations))
+	}
+}
