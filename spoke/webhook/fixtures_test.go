@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"testing"
+	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -81,12 +82,17 @@ func newRig(t testing.TB, objects ...runtime.Object) *rig {
 	t.Helper()
 	r := &rig{client: fake.NewClientset(objects...), recorder: events.NewFakeRecorder(16)}
 	r.handler = newHandler(r.client, r.recorder)
-	ctx, stop := context.WithCancel(t.Context())
-	stopped := make(chan error)
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	stopped := make(chan error, 1)
 	go func() { stopped <- r.watches.run(ctx) }()
 	must(t, r.watches.waitUntilSynced(ctx))
 	stop()
-	must(t, <-stopped)
+	select {
+	case err := <-stopped:
+		must(t, err)
+	case <-time.After(time.Minute):
+		t.Fatal("the watches did not stop")
+	}
 	r.client.ClearActions()
 	return r
 }

@@ -74,7 +74,11 @@ func TestChaos(t *testing.T) {
 	go func() { checked <- checkEveryVersion(ctx, t, w.scene) }()
 	defer func() {
 		stopChecking()
-		t.Logf("%d versions of ClusterDeployments were checked", <-checked)
+		versions := wait.Receive(t, checked, "the checks to stop")
+		t.Logf("%d versions of ClusterDeployments were checked", versions)
+		if versions < clusterCount {
+			t.Error("the invariants were not checked on every cluster")
+		}
 	}()
 
 	for i := range clusterCount {

@@ -54,7 +54,7 @@ type result struct {
 
 // command has an environment of its own, so that it can never find the developer's clusters.
 func command(t testing.TB, path, kubeconfig string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(t.Context(), path, args...)
+	cmd := exec.CommandContext(wait.Context(t), path, args...)
 	cmd.Env = []string{"KUBECONFIG=" + kubeconfig, "HOME=" + t.TempDir(), "PATH=" + filepath.Dir(path), "GORACE=atexit_sleep_ms=0"}
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/spokewatch/spokewatch/test/internal/program"
+	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
 var (
@@ -22,7 +23,7 @@ func flagsOf(t *testing.T, command string) map[string]string {
 	t.Helper()
 	binary, err := program.Spokewatch()
 	must(t, err)
-	help, err := exec.CommandContext(t.Context(), binary, command, "--help").Output()
+	help, err := exec.CommandContext(wait.Context(t), binary, command, "--help").Output()
 	must(t, err)
 	flags := map[string]string{}
 	for _, match := range helpLine.FindAllStringSubmatch(string(help), -1) {

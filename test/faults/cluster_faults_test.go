@@ -58,7 +58,7 @@ func TestEachFaultGivesItsStateKeepsTheFactsAndCostsOneWrite(t *testing.T) {
 	for i := range tests {
 		tests[i].cluster, tests[i].spoke = addCurrent(scene, tests[i].name)
 	}
-	time.Sleep(time.Second) // For the audit log, and for any late word on the operators.
+	scene.CatchUp()
 	start := time.Now()
 	for i := range tests {
 		test := &tests[i]
@@ -69,7 +69,8 @@ func TestEachFaultGivesItsStateKeepsTheFactsAndCostsOneWrite(t *testing.T) {
 	for _, test := range tests {
 		test.cluster.ExpectReport(test.state, test.reason, test.text)
 	}
-	time.Sleep(5 * time.Second)
+	time.Sleep(5 * time.Second) // For a few retries, none of which may write.
+	scene.CatchUp()
 
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {

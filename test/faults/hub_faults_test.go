@@ -2,6 +2,7 @@ package faults
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -13,7 +14,6 @@ import (
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
 
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
-	"github.com/spokewatch/spokewatch/test/internal/fixture"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
 	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
@@ -50,9 +50,12 @@ func TestARejectedClusterIsRetriedCalmlyAndHurtsNoOther(t *testing.T) {
 	must(t, err)
 	agent := scene.Agent()
 	cluster, spoke := addCurrent(scene, "frozen")
-	for reviews.Load() == 0 {
-		cluster.Resync()
-	}
+	wait.Eventually(t, func() error {
+		if cluster.Resync(); reviews.Load() == 0 {
+			return errors.New("the hub does not call the webhook")
+		}
+		return nil
+	})
 
 	frozen.Store(true)
 	before, start := cluster.SettledWrites(), time.Now()
@@ -110,61 +113,6 @@ func TestABusyOrFailingHubCostsNoFactAndNoConnection(t *testing.T) {
 	if dials := spoke.Stats().Dials; dials != 1 {
 		t.Errorf("%d dials, want the first connection kept", dials)
 	}
-}
-
-// holdFirstPatch lets a test change the object between the agent's decision and its write.
-func holdFirstPatch(t *testing.T, gateway *testbed.Gateway) (held <-chan struct{}, release func()) {
-	arrived, released := make(chan struct{}), make(chan struct{})
-	hold := sync.OnceFunc(func() {
-		close(arrived)
-		<-released
-	})
-	gateway.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
-		if r.Method == http.MethodPatch && strings.Contains(r.URL.Path, "/clusterdeployments/") {
-			hold()
-		}
-		return false
-	})
-	release = sync.OnceFunc(func() { close(released) })
-	t.Cleanup(release)
-	return arrived, release
-}
-
-func TestAPatchBuiltFromAStaleViewDoesNoHarm(t *testing.T) {
-	scene := newScene(t)
-	gateway := throughGateway(t, scene)
-	kubeconfig := scene.Simulate(pinnedAndBlocked()).Kubeconfig()
-
-	t.Run("a person pins first", func(t *testing.T) {
-		held, release := holdFirstPatch(t, gateway)
-		cluster := scene.Add("pinned", kubeconfig).In(t)
-		<-held
-		cluster.Edit(func(cd *hivev1.ClusterDeployment) { cd.Labels[wellknown.LabelPinnedZone] = fixture.ZoneC })
-		release()
-		cluster.ExpectExactly(facts("current").With(labels{"pinned-zone": fixture.ZoneC, "zone-state": "drifted"}))
-	})
-	t.Run("the name is reused", func(t *testing.T) {
-		held, release := holdFirstPatch(t, gateway)
-		cluster := scene.Add("reused", kubeconfig).In(t)
-		<-held
-		must(t, hub.Client.Delete(t.Context(), cluster.Get()))
-		scene.Add("reused", nil, func(cd *hivev1.ClusterDeployment) { cd.Spec.Installed = false })
-		release()
-		cluster.ExpectExactly(labels{"state": "installing"})
-	})
-	t.Run("the cluster is deleted", func(t *testing.T) {
-		held, release := holdFirstPatch(t, gateway)
-		cluster := scene.Add("deleted", kubeconfig).In(t)
-		<-held
-		must(t, hub.Client.Delete(t.Context(), cluster.Get()))
-		release()
-		wait.Consistently(t, time.Second, func() error {
-			if hub.Client.Get(t.Context(), cluster.Key, &hivev1.ClusterDeployment{}) == nil {
-				return fmt.Errorf("%s is back", cluster.Key)
-			}
-			return nil
-		})
-	})
 }
 
 func TestSettlesBesideAWriterLikeHive(t *testing.T) {

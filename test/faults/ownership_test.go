@@ -62,7 +62,7 @@ func TestEachClusterHasExactlyOneShard(t *testing.T) {
 	for _, cluster := range clusters {
 		cluster.ExpectExactly(facts("current"))
 	}
-	clusters[0].SettledWrites()
+	scene.CatchUp()
 	for i, cluster := range clusters {
 		if dials, writes := spokes[i].Stats().Dials, cluster.Writes(); dials != 1 || writes != 1 {
 			t.Errorf("%s: %d dials and %d writes, want one owner", cluster.Key, dials, writes)

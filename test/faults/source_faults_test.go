@@ -97,7 +97,16 @@ func TestWatchesThatBreak(t *testing.T) {
 
 	// One expiry is routine: the agent lists again and writes nothing.
 	cluster, spoke := addCurrent(scene, "expired")
-	cluster.ExpectQuiet(time.Second, func() { spoke.EndWatches(simulator.All) })
+	cluster.ExpectQuiet(time.Second, func() {
+		before := spoke.Stats().Requests[simulator.ClusterVersions]
+		spoke.EndWatches(simulator.All)
+		wait.Eventually(t, func() error {
+			if spoke.Stats().Requests[simulator.ClusterVersions] < before+2 {
+				return errors.New("the agent has not listed and watched again")
+			}
+			return nil
+		})
+	})
 	spoke.Set(pinnedAndBlocked().Blocked("AfterRelist", "text"))
 	cluster.Expect(labels{"upgrade-blocker": "AfterRelist", "state": "current"})
 

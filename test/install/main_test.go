@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"testing"
+	"time"
 
 	"github.com/spokewatch/spokewatch/test/internal/controlplane"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
@@ -32,7 +33,11 @@ func TestMain(m *testing.M) {
 // shell runs a script in a folder, and returns what it printed.
 func shell(t *testing.T, dir, script string, env ...string) string {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
+	// Some scripts compile the whole program.
+	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "sh", "-ec", script)
+	cmd.WaitDelay = 30 * time.Second
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
 	output, err := cmd.CombinedOutput()
 	if err != nil {

@@ -116,6 +116,7 @@ func checkProtocol(t *testing.T, kubeconfig []byte, set func(*fixture.Spoke)) {
 // drain returns once the server has ended the watch.
 func drain(t *testing.T, watcher watch.Interface) (events []watch.Event) {
 	defer watcher.Stop()
+	deadline := time.After(wait.Patience)
 	for {
 		select {
 		case event, open := <-watcher.ResultChan():
@@ -123,7 +124,7 @@ func drain(t *testing.T, watcher watch.Interface) (events []watch.Event) {
 				return events
 			}
 			events = append(events, event)
-		case <-time.After(wait.Patience):
+		case <-deadline:
 			t.Fatal("the watch outlived its timeoutSeconds")
 		}
 	}

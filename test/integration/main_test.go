@@ -61,6 +61,7 @@ type realSpoke struct{ *controlplane.ControlPlane }
 func setUp(t *testing.T, objects *fixture.Spoke) (*testbed.Scene, realSpoke) {
 	t.Helper()
 	t.Parallel()
+	// This wait ends because each wait of the tests ahead in line is bounded.
 	get := <-idleSpokes
 	t.Cleanup(func() { idleSpokes <- get })
 	server, err := get()

@@ -59,7 +59,10 @@ func TestLabelsAreMirroredToTheOneMatchingManagedCluster(t *testing.T) {
 	cluster.ExpectExactly(blocked)
 	must(t, agent.Stop())
 	scene.ExpectMetric(scene.Agent("--mirror-managed-clusters"), "spokewatch_connections", 2)
+	scene.CatchUp()
 	wait.Consistently(t, time.Second, mirrors(blocked))
+	scene.AwaitIdle()
+	must(t, mirrors(blocked)())
 	if managed.ResourceVersion != version {
 		t.Error("the ManagedCluster was written with nothing to change")
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
 	"github.com/spokewatch/spokewatch/test/internal/program"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
+	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
 func TestAgentThatCannotWorkSaysWhyAndExits(t *testing.T) {
@@ -32,7 +33,7 @@ func TestAgentThatCannotWorkSaysWhyAndExits(t *testing.T) {
 		"--log-format xml":                       "--log-format must be",
 	} {
 		args := []string{"hub", "--kubeconfig", hub.AgentKubeconfig, "--metrics-bind-address=0", "--health-probe-bind-address=0"}
-		output, err := exec.CommandContext(t.Context(), binary, append(args, strings.Fields(flags)...)...).CombinedOutput()
+		output, err := exec.CommandContext(wait.Context(t), binary, append(args, strings.Fields(flags)...)...).CombinedOutput()
 		if err == nil || !strings.Contains(string(output), want) {
 			t.Errorf("%s: got %v and %q, want a failure with %q", flags, err, output, want)
 		}
@@ -47,7 +48,7 @@ func TestProbesAndMetrics(t *testing.T) {
 	scene.Add("broken", nil).Expect(labels{"state": "misconfigured"})
 	must(t, fixture.Put(t.Context(), spoke.Client, fixture.ThreeZone().Blocked("Counted", "text").Version))
 	cluster.ExpectEvent("UpgradeBlocked", "Counted")
-	cluster.SettledWrites()
+	scene.AwaitIdle()
 
 	_, err := testbed.Fetch("http://" + agent.HealthAddress + "/healthz")
 	must(t, err)

@@ -36,6 +36,7 @@ func TestOneWriteOnAColdStartAndNoneOnARestart(t *testing.T) {
 	must(t, agent.Stop())
 	scene.ExpectMetric(scene.Agent(), "spokewatch_connections", 1)
 	time.Sleep(4 * time.Second) // Past the grace, when the unreachable cluster is judged again.
+	scene.CatchUp()
 	for state, cluster := range clusters {
 		if writes, version := cluster.Writes(), cluster.Get().ResourceVersion; writes != 1 || version != versions[state] {
 			t.Errorf("%s: %d writes and version %s, want 1 and %s", state, writes, version, versions[state])

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/spokewatch/spokewatch/test/internal/program"
+	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
 func onPath(t *testing.T, name string) string {
@@ -52,7 +53,7 @@ func TestAlerts(t *testing.T) {
 		}
 	}
 	for _, args := range [][]string{{"check", "rules", "hub.yaml", "spoke.yaml"}, {"test", "rules", "cases.yaml"}} {
-		cmd := exec.CommandContext(t.Context(), promtool, args...)
+		cmd := exec.CommandContext(wait.Context(t), promtool, args...)
 		cmd.Dir = dir
 		if output, err := cmd.CombinedOutput(); err != nil {
 			t.Errorf("promtool %s: %v\n%s", strings.Join(args, " "), err, output)

@@ -16,6 +16,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/test/internal/program"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
+	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
 var must = testbed.Must
@@ -25,7 +26,7 @@ func render[T any](t *testing.T, folder, kind string) T {
 	t.Helper()
 	kubectl, err := program.Tool("kubectl")
 	must(t, err)
-	output, err := exec.CommandContext(t.Context(), kubectl, "kustomize", program.InRepo("config", folder)).CombinedOutput()
+	output, err := exec.CommandContext(wait.Context(t), kubectl, "kustomize", program.InRepo("config", folder)).CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}

@@ -34,7 +34,8 @@ func TestReadsKeepEveryByteAndNeverCrossARecord(t *testing.T) {
 		}
 		reader := &recordReader{Conn: choppyConn{data: bytes.NewReader(sent), random: random}}
 		var received []byte
-		for {
+		// Some buffers are empty, so there may be more reads than bytes.
+		for range 100 * len(sent) {
 			buffer := make([]byte, random.IntN(1<<random.IntN(16)))
 			n, err := reader.Read(buffer)
 			if n > 0 {
@@ -42,6 +43,8 @@ func TestReadsKeepEveryByteAndNeverCrossARecord(t *testing.T) {
 			}
 			if received = append(received, buffer[:n]...); errors.Is(err, io.EOF) {
 				break
+			} else if err != nil || len(received) > len(sent) {
+				t.Fatalf("seed %d: %v after %d of %d bytes", seed, err, len(received), len(sent))
 			}
 		}
 		if !bytes.Equal(received, sent) || len(starts) > 0 {

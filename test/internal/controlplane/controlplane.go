@@ -31,6 +31,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/spokewatch/spokewatch/test/internal/program"
+	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
 // CRDs names a folder of real CustomResourceDefinitions that `make tools` prepares.
@@ -153,6 +154,8 @@ func (c *ControlPlane) Kubectl(ctx context.Context, args ...string) (string, err
 	if err != nil {
 		return "", err
 	}
+	ctx, cancel := context.WithTimeout(ctx, 3*wait.Patience)
+	defer cancel()
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+filepath.Join(c.Dir, "kubectl-cache"))
 	output, err := cmd.CombinedOutput()

@@ -15,7 +15,14 @@ func InRepo(parts ...string) string {
 }
 
 // Tool returns the path of a program that `make tools` builds, such as kube-apiserver or kubectl.
+// As in the Makefile, one in $KUBEBUILDER_ASSETS comes first.
 func Tool(name string) (string, error) {
+	if assets := os.Getenv("KUBEBUILDER_ASSETS"); assets != "" {
+		path := filepath.Join(assets, name)
+		if _, err := os.Stat(path); err == nil {
+			return filepath.Abs(path)
+		}
+	}
 	return existing(InRepo(".cache", "bin", name), "make tools")
 }
 
@@ -26,6 +33,18 @@ func Spokewatch() (string, error) {
 	}
 	return existing(InRepo("bin", "spokewatch"), "make build")
 }
+
+// Released returns the binary of the last release: $SPOKEWATCH_RELEASED_BINARY, or else what
+// `make released` made.
+func Released() (string, error) {
+	if path := os.Getenv("SPOKEWATCH_RELEASED_BINARY"); path != "" {
+		return existing(path, "make released")
+	}
+	return existing(InRepo(".cache", "bin", "spokewatch-released"), "make released")
+}
+
+// ReleasedSource returns the folder with the source of the last release.
+func ReleasedSource() (string, error) { return existing(InRepo(".cache", "released"), "make released") }
 
 func existing(path, remedy string) (string, error) {
 	if _, err := os.Stat(path); err != nil {

@@ -25,6 +25,8 @@ func Start(path string, args []string, env ...string) (*Process, error) {
 	p := &Process{cmd: exec.Command(path, args...), exited: make(chan struct{})}
 	p.cmd.Env = append(os.Environ(), env...)
 	p.cmd.Stdout, p.cmd.Stderr = &p.output, &p.output
+	// Otherwise a child that outlives the process, and holds its output open, makes Kill wait for ever.
+	p.cmd.WaitDelay = 30 * time.Second
 	if err := p.cmd.Start(); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", filepath.Base(path), err)
 	}
@@ -43,6 +45,16 @@ func (p *Process) Output() string { return p.output.String() }
 
 // Exited is closed once the process has ended.
 func (p *Process) Exited() <-chan struct{} { return p.exited }
+
+// HasExited reports whether the process has ended.
+func (p *Process) HasExited() bool {
+	select {
+	case <-p.exited:
+		return true
+	default:
+		return false
+	}
+}
 
 // Stop asks the process to end, as the kubelet would, and returns an error unless it exits with 0.
 func (p *Process) Stop() error {

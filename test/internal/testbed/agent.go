@@ -17,6 +17,9 @@ import (
 type Agent struct {
 	*program.Process
 	MetricsAddress, HealthAddress string
+
+	// sceneFlags are the flags that a test gave to its Scene for this agent.
+	sceneFlags []string
 }
 
 var probeClient = &http.Client{Timeout: 30 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
@@ -24,7 +27,11 @@ var probeClient = &http.Client{Timeout: 30 * time.Second, Transport: &http.Trans
 // StartAgent runs the binary with only the agent's rights, and returns once it is ready.
 // Flags override earlier ones; env holds extra environment variables.
 func (h *Hub) StartAgent(flags []string, env ...string) (*Agent, error) {
-	binary, binaryErr := program.Spokewatch()
+	return h.startAgent(program.Spokewatch, flags, env)
+}
+
+func (h *Hub) startAgent(locate func() (string, error), flags, env []string) (*Agent, error) {
+	binary, binaryErr := locate()
 	metrics, metricsErr := program.FreeAddress()
 	health, healthErr := program.FreeAddress()
 	if err := errors.Join(binaryErr, metricsErr, healthErr); err != nil {

@@ -4,17 +4,21 @@ import (
 	"bufio"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/types"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+
+	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
 const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
-omitStages: [RequestReceived]
 rules:
   - level: Metadata
     users: ["system:serviceaccount:` + AgentNamespace + `:` + AgentAccount + `"]
@@ -34,9 +38,12 @@ type auditLog struct {
 	mu       sync.Mutex
 	offset   int64
 	requests []Request
+	// unanswered holds the namespace of each request that the hub has received and not yet answered.
+	unanswered map[types.UID]string
 }
 
 func (a *auditLog) prepare() (flags map[string]string, err error) {
+	a.unanswered = map[types.UID]string{}
 	policy := filepath.Join(filepath.Dir(a.path), "policy.yaml")
 	return map[string]string{"audit-policy-file": policy, "audit-log-path": a.path, "audit-log-maxsize": "10000"},
 		os.WriteFile(policy, []byte(auditPolicy), 0o600)
@@ -58,6 +65,29 @@ func (h *Hub) CountRequests(match func(Request) bool) (int, error) {
 // IsClusterWrite reports whether the request tried to change a ClusterDeployment.
 func (r Request) IsClusterWrite() bool { return r.Resource == "clusterdeployments" && r.Verb != "get" }
 
+// awaitAnswers returns once the log has the outcome of each request in the namespace that the hub
+// has received by now. The hub logs a request's arrival before it acts, but the outcome only after
+// a client may have seen the effect.
+func (a *auditLog) awaitAnswers(namespace string) error {
+	var awaited map[types.UID]string
+	return wait.Until(wait.Patience, func() error {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+		if err := a.readOn(); err != nil {
+			return err
+		}
+		if awaited == nil {
+			awaited = maps.Clone(a.unanswered)
+		}
+		for id := range awaited {
+			if a.unanswered[id] == namespace {
+				return fmt.Errorf("the audit log has no outcome for request %s", id)
+			}
+		}
+		return nil
+	})
+}
+
 func (a *auditLog) readOn() error {
 	file, err := os.Open(a.path)
 	if err != nil {
@@ -77,7 +107,12 @@ func (a *auditLog) readOn() error {
 			return err
 		}
 		a.offset += int64(len(line))
-		if object := event.ObjectRef; object != nil && event.ResponseStatus != nil {
+		delete(a.unanswered, event.AuditID)
+		switch object := event.ObjectRef; {
+		case object == nil:
+		case event.Stage == auditv1.StageRequestReceived:
+			a.unanswered[event.AuditID] = object.Namespace
+		case event.ResponseStatus != nil:
 			a.requests = append(a.requests, Request{event.Verb, object.Resource, object.Namespace, object.Name, event.ResponseStatus.Code})
 		}
 	}

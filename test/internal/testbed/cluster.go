@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
@@ -214,33 +213,15 @@ func (c *Cluster) Resync() *hivev1.ClusterDeployment {
 }
 
 // Writes counts the agent's attempts to change the object, except those that lost a race with another writer.
+// It includes every write that a client may have seen.
 func (c *Cluster) Writes() int {
 	c.t.Helper()
+	Must(c.t, c.hub.audit.awaitAnswers(c.Key.Namespace))
 	count, err := c.hub.CountRequests(func(r Request) bool {
 		return r.IsClusterWrite() && r.Namespace == c.Key.Namespace && r.Name == c.Key.Name && r.Code != 409
 	})
 	Must(c.t, err)
 	return count
-}
-
-// SettledWrites is Writes, once the audit log has caught up with what a client has already seen.
-func (c *Cluster) SettledWrites() int {
-	c.t.Helper()
-	time.Sleep(500 * time.Millisecond)
-	return c.Writes()
-}
-
-// ExpectQuiet runs action, if any, and fails if the agent writes from then to the end of the period.
-func (c *Cluster) ExpectQuiet(period time.Duration, action func()) {
-	c.t.Helper()
-	before := c.SettledWrites()
-	if action != nil {
-		action()
-	}
-	time.Sleep(period)
-	if extra := c.Writes() - before; extra > 0 {
-		c.t.Fatalf("%s: %d writes, want none; the report is now %.1500s", c.Key, extra, c.Get().Annotations[wellknown.AnnotationReport])
-	}
 }
 
 // Events lists the object's Events, each as "Reason: note".

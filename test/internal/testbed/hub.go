@@ -15,7 +15,6 @@ import (
 
 	"github.com/spokewatch/spokewatch/test/internal/controlplane"
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
-	"github.com/spokewatch/spokewatch/test/internal/program"
 )
 
 // Where config/hub puts the agent.
@@ -30,7 +29,8 @@ type Hub struct {
 	// AgentKubeconfig is the path of a kubeconfig with only the agent's rights.
 	AgentKubeconfig string
 
-	audit auditLog
+	audit  auditLog
+	agents sceneAgents
 }
 
 // StartHub applies config/hub. With OCM's CRDs it applies config/hub-ocm instead.
@@ -61,7 +61,7 @@ func (h *Hub) start(ctx context.Context, moreCRDs []controlplane.CRDs) error {
 			manifests = "hub-ocm"
 		}
 	}
-	if _, err := h.Kubectl(ctx, "apply", "--warnings-as-errors", "-k", program.InRepo("config", manifests)); err != nil {
+	if err := h.install(ctx, manifests); err != nil {
 		return err
 	}
 	h.AgentKubeconfig, err = h.ServiceAccountKubeconfig(ctx, AgentNamespace, AgentAccount)

@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
+	"github.com/spokewatch/spokewatch/test/internal/program"
 	"github.com/spokewatch/spokewatch/test/internal/simulator"
 	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
@@ -37,22 +39,35 @@ func Must(t testing.TB, err error) {
 	}
 }
 
+var quickFlags = []string{"--cluster-write-interval=0", "--write-qps=500", "--unreachable-after=2s"}
+
 // Agent starts an agent with its write limits lifted and a short grace for outages.
 func (s *Scene) Agent(flags ...string) *Agent {
 	s.t.Helper()
-	return s.DefaultAgent(append([]string{"--cluster-write-interval=0", "--write-qps=500", "--unreachable-after=2s"}, flags...))
+	return s.DefaultAgent(slices.Concat(quickFlags, flags))
+}
+
+// ReleasedAgent is Agent for the binary of the last release.
+func (s *Scene) ReleasedAgent(flags ...string) *Agent {
+	s.t.Helper()
+	return s.runAgent(program.Released, slices.Concat(quickFlags, flags), nil)
 }
 
 // DefaultAgent starts an agent with the product's own defaults. At the end of the test it must
 // stop cleanly, unless it has ended already, and must have logged no data race and no credential.
 func (s *Scene) DefaultAgent(flags []string, env ...string) *Agent {
 	s.t.Helper()
-	agent, err := s.StartAgent(append([]string{"--namespace", s.Namespace, "--log-level=debug"}, flags...), env...)
+	return s.runAgent(program.Spokewatch, flags, env)
+}
+
+func (s *Scene) runAgent(locate func() (string, error), flags, env []string) *Agent {
+	s.t.Helper()
+	agent, err := s.startAgent(locate, append([]string{"--namespace", s.Namespace, "--log-level=debug"}, flags...), env)
 	Must(s.t, err)
+	agent.sceneFlags = flags
+	s.agents.add(s.Namespace, agent)
 	s.t.Cleanup(func() {
-		select {
-		case <-agent.Exited():
-		default:
+		if !agent.HasExited() {
 			if err := agent.Stop(); err != nil {
 				s.t.Errorf("the agent did not stop cleanly: %v", err)
 			}

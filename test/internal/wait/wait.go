@@ -2,6 +2,7 @@
 package wait
 
 import (
+	"context"
 	"fmt"
 	"testing"
 	"time"
@@ -33,6 +34,25 @@ func Eventually(t testing.TB, check func() error) {
 	if err := Until(Patience, check); err != nil {
 		t.Fatal(err)
 	}
+}
+
+// Receive returns the channel's next value, or fails the test if none comes. What names the event.
+func Receive[T any](t testing.TB, channel <-chan T, what string) (value T) {
+	t.Helper()
+	select {
+	case value = <-channel:
+	case <-time.After(Patience):
+		t.Fatalf("waited %s for %s", Patience, what)
+	}
+	return value
+}
+
+// Context bounds a command or a call that has no deadline of its own. It lasts long enough for one
+// that itself waits for Patience.
+func Context(t testing.TB) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), 3*Patience)
+	t.Cleanup(cancel)
+	return ctx
 }
 
 // Consistently fails the test if check returns an error at any point of the period.
