@@ -8,9 +8,8 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
+	"sync/atomic"
 
-	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 )
 
@@ -29,6 +28,8 @@ type Conn struct {
 	// At most one of these is set.
 	single *http.ClientConn
 	pool   *http.Transport
+
+	answered atomic.Bool
 }
 
 // Trusted reaches a cluster with a person's own kubeconfig, which may use plugins and files.
@@ -47,6 +48,9 @@ func Trusted(config *rest.Config) (*Conn, error) {
 // Broken reports whether the connection is closed or takes no more requests, as after a GOAWAY.
 func (c *Conn) Broken() bool { return c.single != nil && c.single.Available() == 0 }
 
+// Answered reports whether any request has had an HTTP response, of whatever status.
+func (c *Conn) Answered() bool { return c.answered.Load() }
+
 // Close ends the connection. Cancel the requests' contexts too.
 func (c *Conn) Close() {
 	if c.single != nil {
@@ -63,87 +67,84 @@ type Request struct {
 	Query url.Values
 	// Accept defaults to plain JSON.
 	Accept string
-	// MaxBytes defaults to MaxObjectBytes.
+	// MaxBytes bounds the whole answer, and defaults to MaxObjectBytes. No one object may pass that.
 	MaxBytes int
 }
 
-// Answers are most of what a busy agent allocates, and each collection scans the whole fleet.
-var answerBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
-
-// Get decodes one JSON answer.
+// Get decodes one object.
 func Get[T any](ctx context.Context, c *Conn, request Request) (*T, *Failure) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
-	body := answerBuffers.Get().(*bytes.Buffer)
-	defer func() {
-		if body.Cap() <= largeBytes {
-			body.Reset()
-			answerBuffers.Put(body)
-		}
-	}()
-	if failure := c.fetch(ctx, request, body); failure != nil {
+	a, failure := c.ask(ctx, request)
+	if failure != nil {
 		return nil, failure
 	}
-	var answer T
-	if kjson.Unmarshal(body.Bytes(), &answer) != nil {
-		return nil, &Failure{Reason: Garbled}
+	defer a.close()
+	object := new(T)
+	if err := a.decodeNext((*answer).wholeObject, object); err != nil {
+		return nil, a.failure(err)
 	}
-	return &answer, nil
+	return object, nil
 }
 
 // Typed makes one call with a generated client, such as openshift/client-go's, under the same rules as Get.
 func Typed[Client, T any](ctx context.Context, c *Conn, newClient func(*rest.Config, *http.Client) (Client, error), call func(context.Context, Client) (T, error)) (T, *Failure) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
-	defer cancel()
 	// client-go's metrics have a series for each host, and never free one, so all spokes share a made-up name.
 	config := &rest.Config{Host: "https://spoke.invalid", QPS: -1, ContentConfig: rest.ContentConfig{ContentType: jsonType}}
 	adapter := &typedAdapter{conn: c}
-	var answer T
+	defer adapter.finish()
+	var result T
 	client, err := newClient(config, &http.Client{Transport: adapter})
 	if err == nil {
-		answer, err = call(ctx, client)
+		result, err = call(ctx, client)
 	}
 	if err != nil && adapter.failure == nil {
-		return answer, &Failure{Reason: Garbled}
+		return result, &Failure{Reason: Garbled}
 	}
-	return answer, adapter.failure
+	return result, adapter.failure
 }
 
 // typedAdapter hands client-go either a checked JSON body or an error that it will not retry.
 type typedAdapter struct {
 	conn    *Conn
 	failure *Failure
+	// decoded is to be called once client-go has decoded the last body.
+	decoded func()
 }
 
-func (a *typedAdapter) RoundTrip(request *http.Request) (*http.Response, error) {
-	var body bytes.Buffer
-	if a.failure = a.conn.fetch(request.Context(), Request{Path: request.URL.Path, Query: request.URL.Query()}, &body); a.failure != nil {
-		return nil, a.failure
+func (t *typedAdapter) RoundTrip(request *http.Request) (*http.Response, error) {
+	t.finish()
+	var body []byte
+	if body, t.failure = t.fetch(request); t.failure != nil {
+		return nil, t.failure
 	}
 	return &http.Response{
 		StatusCode: http.StatusOK,
 		Header:     http.Header{"Content-Type": {jsonType}},
-		Body:       io.NopCloser(&body),
+		Body:       io.NopCloser(bytes.NewReader(body)),
 		Request:    request,
 	}, nil
 }
 
-// fetch reads a whole answer. A large one holds its slot until ctx ends, which covers decoding too.
-func (c *Conn) fetch(ctx context.Context, request Request, into *bytes.Buffer) *Failure {
-	body, failure := c.open(ctx, request)
+func (t *typedAdapter) fetch(request *http.Request) ([]byte, *Failure) {
+	a, failure := t.conn.ask(request.Context(), Request{Path: request.URL.Path, Query: request.URL.Query()})
 	if failure != nil {
-		return failure
+		return nil, failure
 	}
-	defer body.Close()
-	limited := newLimiter(ctx, body, request.MaxBytes)
-	_, err := into.ReadFrom(limited)
-	if limited.holdsSlot {
-		context.AfterFunc(ctx, limited.reset)
+	defer a.close()
+	object, err := a.wholeObject()
+	if err == nil {
+		t.decoded, err = a.admit(object)
 	}
 	if err != nil {
-		return classify(ctx, err)
+		return nil, a.failure(err)
 	}
-	return nil
+	return bytes.Clone(object.text), nil
+}
+
+func (t *typedAdapter) finish() {
+	if t.decoded != nil {
+		t.decoded()
+		t.decoded = nil
+	}
 }
 
 func (c *Conn) open(ctx context.Context, request Request) (io.ReadCloser, *Failure) {
@@ -160,6 +161,7 @@ func (c *Conn) open(ctx context.Context, request Request) (io.ReadCloser, *Failu
 	if err != nil {
 		return nil, classify(ctx, err)
 	}
+	c.answered.Store(true)
 	if response.StatusCode != http.StatusOK {
 		// The body is left unread: it may be endless, and it may echo a credential.
 		_ = response.Body.Close()

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// Timeout bounds a dial with its handshake, a request with its body, and a watch event once begun.
+	// Timeout bounds a dial with its handshake, and any pause in a request or within a watch event.
 	Timeout = 10 * time.Second
 
 	// A silent connection is pinged, so a half-open one is closed within 35 s.
@@ -51,9 +51,6 @@ func (e *Endpoint) Dial(ctx context.Context) (*Conn, *Failure) {
 		// Behind a gateway that speaks only HTTP/1.1, each watch needs a connection of its own.
 		_ = single.Close() // Nothing was sent on it.
 		conn.next, conn.single, conn.pool = pool, nil, pool
-	} else if tlsConfig.RootCAs != nil {
-		// There will be no other handshake, and the connection would keep the parsed CAs, about 8 KB.
-		*tlsConfig.RootCAs = *x509.NewCertPool()
 	}
 	conn.next, err = transport.HTTPWrappersForConfig(&transport.Config{
 		BearerToken: e.token, Username: e.username, Password: e.password, Impersonate: e.impersonate,

@@ -1,11 +1,8 @@
 package remote
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
-	"io"
 	"maps"
 	"math/rand/v2"
 	"net/url"
@@ -15,49 +12,55 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 )
 
-// A watch lasts between one and two times this, so that a fleet's renewals spread out. Its end is
-// followed by a new list, which also heals a watch that stalled on a live connection.
-const watchLifetime = 15 * time.Minute
+const (
+	// A watch lasts between one and two times this, so that a fleet's renewals spread out.
+	watchLifetime = 15 * time.Minute
+
+	// An API server sends a bookmark about once a minute, so a watch that says nothing for two has
+	// stalled, even on a live connection. The jitter spreads out the lists that follow.
+	minSilence    = 110 * time.Second
+	silenceJitter = 20 * time.Second
+)
 
 // Stream is an open watch. Unlike client-go's, it reports every failure, runs no goroutine, and
 // keeps no buffer between events.
 type Stream struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	body    io.ReadCloser
-	limiter *limiter
-	// unread is the start of the next event, if it arrived with the last one.
-	unread []byte
-	// deadline ends the watch when the answer, or an event that has begun, stalls.
-	deadline *time.Timer
-	midEvent bool
+	answer *answer
+	cancel context.CancelFunc
 }
 
 // Watch returns once the spoke has accepted a watch for changes after resourceVersion.
 func Watch(ctx context.Context, c *Conn, request Request, resourceVersion string) (*Stream, *Failure) {
 	lifetime := watchLifetime + rand.N(watchLifetime)
-	query := url.Values{"watch": {"true"}, "resourceVersion": {resourceVersion}, "timeoutSeconds": {strconv.Itoa(int(lifetime.Seconds()))}}
+	query := url.Values{
+		"watch": {"true"}, "allowWatchBookmarks": {"true"},
+		"resourceVersion": {resourceVersion}, "timeoutSeconds": {strconv.Itoa(int(lifetime.Seconds()))},
+	}
 	maps.Copy(query, request.Query)
-	request.Query = query
+	request.Query, request.MaxBytes = query, MaxObjectBytes
 
 	ctx, cancel := context.WithTimeout(ctx, lifetime+Timeout)
-	deadline := time.AfterFunc(Timeout, cancel)
-	body, failure := c.open(ctx, request)
-	deadline.Stop()
+	a, failure := c.ask(ctx, request)
 	if failure != nil {
 		cancel()
 		return nil, failure
 	}
-	s := &Stream{ctx: ctx, cancel: cancel, body: body, deadline: deadline}
-	s.limiter = newLimiter(ctx, (*eventReader)(s), MaxObjectBytes)
+	s := &Stream{answer: a, cancel: cancel}
+	s.awaitEvent()
 	return s, nil
 }
 
-// Close ends the watch.
+// awaitEvent starts the limits afresh for the next event.
+func (s *Stream) awaitEvent() {
+	a := s.answer
+	a.due, a.received = time.Time{}, 0
+	a.timer.Reset(minSilence + rand.N(silenceJitter))
+}
+
+// Close ends the watch. It must not be called during Next: cancel the context to interrupt that.
 func (s *Stream) Close() {
-	s.deadline.Stop()
+	s.answer.close()
 	s.cancel()
-	_ = s.body.Close()
 }
 
 // Event is a change to one object.
@@ -66,59 +69,56 @@ type Event[T any] struct {
 	Object *T              `json:"object"`
 }
 
-// Next waits for an object to be added, modified or deleted. After a failure the stream is over,
-// and the caller must list again.
+// Next waits for an object to be added, modified or deleted. It fails with TimedOut once the watch
+// has brought neither an event nor a bookmark for about two minutes. After a failure the stream is
+// over, and the caller must list again.
 func Next[T any](s *Stream) (Event[T], *Failure) {
+	a := s.answer
 	for {
+		text, failure := s.readEvent()
+		if failure != nil {
+			return Event[T]{}, failure
+		}
 		var event Event[T]
-		// A decoder's buffer stays the size of its largest event, so each event gets a new one.
-		decoder := json.NewDecoder(s.limiter)
-		err := decoder.Decode(&event)
-		s.deadline.Stop()
-		s.midEvent = false
-		s.limiter.reset()
-
-		var syntaxErr *json.SyntaxError
-		var typeErr *json.UnmarshalTypeError
-		switch {
-		case event.Type == watch.Error, errors.Is(err, io.EOF):
-			return event, &Failure{Reason: WatchBroken}
-		case errors.As(err, &syntaxErr), errors.As(err, &typeErr):
-			return event, &Failure{Reason: Garbled}
-		case err != nil:
-			return event, classify(s.ctx, err)
+		err := a.decode(text, &event)
+		if errors.Is(err, errGarbled) {
+			// The object of a bookmark or an error need not fit T.
+			var bare Event[struct{}]
+			if a.decode(text, &bare) == nil && (bare.Type == watch.Bookmark || bare.Type == watch.Error) {
+				event.Type, err = bare.Type, nil
+			}
 		}
-		rest, _ := io.ReadAll(decoder.Buffered()) // Reading from memory cannot fail.
-		if rest = append(rest, s.unread...); hasContent(rest) {
-			s.unread = rest
-		} else {
-			s.unread = nil
+		if err != nil {
+			return Event[T]{}, a.failure(err)
 		}
+		s.awaitEvent()
 		switch {
 		case event.Type == watch.Bookmark:
+		case event.Type == watch.Error:
+			return Event[T]{}, &Failure{Reason: WatchBroken}
 		case event.Object != nil && (event.Type == watch.Added || event.Type == watch.Modified || event.Type == watch.Deleted):
 			return event, nil
 		default:
-			return event, &Failure{Reason: Garbled}
+			return Event[T]{}, &Failure{Reason: Garbled}
 		}
 	}
 }
 
-// eventReader reads a Stream's bytes, and starts the clock at the first byte of an event.
-type eventReader Stream
-
-func (r *eventReader) Read(buffer []byte) (n int, err error) {
-	if len(r.unread) > 0 {
-		n = copy(buffer, r.unread)
-		r.unread = r.unread[n:]
-	} else {
-		n, err = r.body.Read(buffer)
+func (s *Stream) readEvent() (value, *Failure) {
+	a := s.answer
+	if _, err := a.peek(); errors.Is(err, errEnded) {
+		return value{}, &Failure{Reason: WatchBroken}
+	} else if err != nil {
+		return value{}, a.failure(err)
 	}
-	if !r.midEvent && hasContent(buffer[:n]) {
-		r.midEvent = true
-		r.deadline.Reset(Timeout)
+	// An event that has begun has as long to arrive as the answer to a request.
+	a.due = time.Now().Add(slowTimeout)
+	a.noteProgress()
+	text, err := a.object()
+	if errors.Is(err, errEnded) {
+		return value{}, &Failure{Reason: ConnectionLost}
+	} else if err != nil {
+		return value{}, a.failure(err)
 	}
-	return n, err
+	return text, nil
 }
-
-func hasContent(data []byte) bool { return len(bytes.TrimLeft(data, " \t\r\n")) > 0 }

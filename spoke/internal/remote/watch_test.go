@@ -8,11 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/iotest"
-	"testing/synctest"
-	"time"
 )
 
 // cannedBody answers every request with one body.
@@ -54,6 +51,10 @@ func TestHowAStreamEnds(t *testing.T) {
 	}{
 		"in good order":       {added("a") + `{"type":"BOOKMARK","object":{}} ` + added("b"), 2, WatchBroken},
 		"with an error event": {added("a") + `{"type":"ERROR","object":{"name":410}}` + added("b"), 1, WatchBroken},
+		"an odd bookmark":     {`{"object":{"name":{}},"type":"BOOKMARK"}` + added("a"), 1, WatchBroken},
+		"an odd object":       {`{"type":"ADDED","object":{"name":{}}}`, 0, Garbled},
+		"not an object":       {"][", 0, Garbled},
+		"endless blanks":      {strings.Repeat(" ", 5<<20), 0, TooLarge},
 		"cut short":           {added("a") + added("b")[:20], 1, ConnectionLost},
 		"unknown type":        {`{"type":"EXPLODED","object":{}}`, 0, Garbled},
 		"no object":           {`{"type":"ADDED"}`, 0, Garbled},
@@ -61,49 +62,10 @@ func TestHowAStreamEnds(t *testing.T) {
 		"too large an event":  {added("a") + added(large+large), 1, TooLarge},
 		"too many values":     {`{"type":"ADDED","object":{"x":[` + strings.Repeat("0,", 200_000), 0, TooLarge},
 	} {
-		if names, end := readAll(t.Context(), strings.NewReader(test.body)); len(names) != test.count || end != test.end || len(largeSlots) > 0 {
-			t.Errorf("%s: %d events and %s, with %d slots held; want %d and %s", name, len(names), end, len(largeSlots), test.count, test.end)
+		if names, end := readAll(t.Context(), strings.NewReader(test.body)); len(names) != test.count || end != test.end || largeBuffers.used > 0 {
+			t.Errorf("%s: %d events and %s, with %d bytes held; want %d and %s", name, len(names), end, largeBuffers.used, test.count, test.end)
 		}
 	}
-}
-
-// dripping sends a large start of a document, and then nothing until the request ends.
-type dripping struct{ wholeReads *atomic.Int32 }
-
-func (d dripping) RoundTrip(request *http.Request) (*http.Response, error) {
-	reader, writer := io.Pipe()
-	context.AfterFunc(request.Context(), func() { writer.CloseWithError(request.Context().Err()) })
-	go func() {
-		if _, err := writer.Write(make([]byte, 3<<20)); err == nil {
-			d.wholeReads.Add(1)
-		}
-	}()
-	return &http.Response{StatusCode: http.StatusOK, Body: reader}, nil
-}
-
-func TestOnlyAFewLargeAnswersAreReadAtOnceAndSmallOnesNeverWait(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		shared := largeSlots
-		largeSlots = make(chan struct{}, cap(shared)) // synctest sees only its own channels block.
-		defer func() { largeSlots = shared }()
-		var wholeReads atomic.Int32
-		for range 20 {
-			go Get[named](t.Context(), &Conn{base: &url.URL{}, next: dripping{&wholeReads}}, Request{}) //nolint:errcheck // Each can only time out.
-		}
-		synctest.Wait()
-		if whole := int(wholeReads.Load()); whole != cap(largeSlots) {
-			t.Errorf("%d large answers were read, want %d", whole, cap(largeSlots))
-		}
-		start := time.Now()
-		if _, failure := Get[named](t.Context(), connTo(strings.NewReader("{}")), Request{}); failure != nil || time.Since(start) > 0 {
-			t.Errorf("a small answer waited, or failed with %v", failure)
-		}
-		time.Sleep(Timeout + time.Second)
-		synctest.Wait()
-		if len(largeSlots) > 0 {
-			t.Error("a slot was not released")
-		}
-	})
 }
 
 func FuzzWatchStream(f *testing.F) {
