@@ -151,7 +151,7 @@ const secret = "hunter2"
 var installConfigs = map[string]string{
 	"baseDomain: example.com":                                         "{3 0 false false}",
 	"controlPlane:\n  name: master\n  replicas:\n":                    "{3 0 false false}",
-	"controlPlane: {replicas: 1}\nbootstrapInPlace:":                  "{1 0 true false}",
+	"controlPlane: {replicas: 1}\nbootstrapInPlace: {}":               "{1 0 true false}",
 	"---\n# two\ncontrolPlane: {replicas: 2}\narbiter: {replicas: 1}": "{2 1 false false}",
 	"\ufeffcontrolPlane:\r\n  replicas: 2\r\n":                        "{2 0 false false}",
 	"\ufeff{\r\n\t\"controlPlane\": {\"replicas\": 2}\r\n}":           "{2 0 false false}",

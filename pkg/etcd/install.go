@@ -4,14 +4,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
+	"strings"
 
-	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
-)
 
-// An install-config is a few KB, or about 250 KB with a whole system's trust bundle in it.
-const maxInstallConfigBytes = 512 << 10
+	"github.com/spokewatch/spokewatch/internal/yamlcheck"
+)
 
 // Install is the shape of a control plane that is not running yet.
 type Install struct {
@@ -40,41 +38,56 @@ func DecideInstall(install Install) Status {
 	return status
 }
 
-var yamlLinePattern = regexp.MustCompile(`^yaml: (line \d+):`)
+// installConfig has the installer's own shape, and is decoded with the same libraries. So a key may
+// be in any letter case, and a null is the same as no key.
+type installConfig struct {
+	ControlPlane     *machinePool `json:"controlPlane"`
+	Arbiter          *machinePool `json:"arbiter"`
+	BootstrapInPlace *struct{}    `json:"bootstrapInPlace"`
+}
 
-// ParseInstallConfig reads the counts from an install-config.yaml of at most 512 KiB.
-// The file may hold credentials, so no error quotes it.
+type machinePool struct {
+	Replicas *int `json:"replicas"`
+}
+
+func (p *machinePool) replicasOr(fallback int) int {
+	if p == nil || p.Replicas == nil {
+		return fallback
+	}
+	return *p.Replicas
+}
+
+// ParseInstallConfig reads the counts from an install-config.yaml of at most 512 KiB, as the
+// installer would. The file may hold credentials, so no error quotes it.
 func ParseInstallConfig(data []byte) (Install, error) {
-	if len(data) > maxInstallConfigBytes {
-		return Install{}, fmt.Errorf("it is larger than the limit of %d KiB", maxInstallConfigBytes>>10)
+	if err := yamlcheck.Check(data); err != nil {
+		return Install{}, fmt.Errorf("it %w", err)
 	}
 	document, err := yaml.YAMLToJSON(data)
 	if err != nil {
-		if match := yamlLinePattern.FindStringSubmatch(err.Error()); match != nil {
-			return Install{}, fmt.Errorf("it is not valid YAML near %s", match[1])
-		}
 		return Install{}, errors.New("it is not valid YAML")
 	}
-	var fields map[string]json.RawMessage
-	if json.Unmarshal(document, &fields) != nil || len(fields) == 0 {
+	if !strings.HasPrefix(string(document), `{"`) {
 		return Install{}, errors.New("it is empty, or not a YAML mapping")
 	}
-	install := Install{}
-	_, install.BootstrapInPlace = fields["bootstrapInPlace"]
-	var ok bool
-	if install.ControlPlaneReplicas, ok = poolReplicas(fields["controlPlane"], 3); !ok || install.ControlPlaneReplicas < 1 {
+	var config installConfig
+	var mistyped string
+	err = json.Unmarshal(document, &config)
+	if wrongType, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		mistyped, _, _ = strings.Cut(wrongType.Field, ".")
+	}
+	install := Install{
+		ControlPlaneReplicas: config.ControlPlane.replicasOr(3),
+		ArbiterReplicas:      config.Arbiter.replicasOr(0),
+		BootstrapInPlace:     config.BootstrapInPlace != nil,
+	}
+	switch {
+	case mistyped == "arbiter" || install.ArbiterReplicas < 0:
+		return Install{}, errors.New("arbiter.replicas is not a whole number of at least 0")
+	case mistyped == "bootstrapInPlace":
+		return Install{}, errors.New("bootstrapInPlace is not a mapping")
+	case err != nil || install.ControlPlaneReplicas < 1:
 		return Install{}, errors.New("controlPlane.replicas is not a whole number of at least 1")
 	}
-	if install.ArbiterReplicas, ok = poolReplicas(fields["arbiter"], 0); !ok || install.ArbiterReplicas < 0 {
-		return Install{}, errors.New("arbiter.replicas is not a whole number of at least 0")
-	}
 	return install, nil
-}
-
-func poolReplicas(pool json.RawMessage, fallback int) (replicas int, ok bool) {
-	settings := struct {
-		Replicas int `json:"replicas"`
-	}{fallback}
-	ok = len(pool) == 0 || kjson.Unmarshal(pool, &settings) == nil
-	return settings.Replicas, ok
 }

@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -22,10 +21,9 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/transport"
-)
 
-// An admin kubeconfig is about 12 KB, or 300 KB with a whole system's trust bundle in it.
-const maxKubeconfigBytes = 512 << 10
+	"github.com/spokewatch/spokewatch/internal/yamlcheck"
+)
 
 // Options adjust what a kubeconfig says, and what it may say.
 type Options struct {
@@ -56,8 +54,6 @@ type Endpoint struct {
 
 // Equal reports whether both endpoints came from the same kubeconfig and options.
 func (e *Endpoint) Equal(other *Endpoint) bool { return e.digest == other.digest }
-
-var yamlLinePattern = regexp.MustCompile(`yaml: (line \d+):`)
 
 // ParseKubeconfig checks the current context of a kubeconfig. It opens no file and runs nothing.
 // Its errors name the field at fault and quote no value.
@@ -90,15 +86,12 @@ func ParseKubeconfig(data []byte, options Options) (*Endpoint, error) {
 }
 
 func currentContext(data []byte) (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo, error) {
-	if len(data) > maxKubeconfigBytes {
-		return nil, nil, fmt.Errorf("the kubeconfig is larger than the limit of %d KiB", maxKubeconfigBytes>>10)
+	if err := yamlcheck.Check(data); err != nil {
+		return nil, nil, fmt.Errorf("the kubeconfig cannot be parsed: it %w", err)
 	}
 	// Load only parses. Turning its result into a rest.Config would already read tokenFile.
 	config, err := clientcmd.Load(data)
 	if err != nil {
-		if match := yamlLinePattern.FindStringSubmatch(err.Error()); match != nil {
-			return nil, nil, fmt.Errorf("the kubeconfig cannot be parsed: it is not valid YAML near %s", match[1])
-		}
 		if strings.Contains(err.Error(), "illegal base64") {
 			return nil, nil, errors.New("the kubeconfig cannot be parsed: a field whose name ends in -data is not base64")
 		}

@@ -47,6 +47,7 @@ func TestAKubeconfigReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"BOM and CRLF":     "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"),
 		"JSON with a BOM":  "\ufeff" + strings.ReplaceAll(asJSON, "\n", "\r\n"),
 		"comments":         "# admin\n---\n" + clean + "# end",
+		"anchors":          "x: &credentials {" + token + "}\n" + kubeconfig(server, "<<: *credentials"),
 		"without a scheme": strings.Replace(clean, "https://", "", 1),
 	} {
 		endpoint, err := ParseKubeconfig([]byte(saved), Options{})
@@ -88,6 +89,13 @@ func TestRefusalsNameTheCauseAndQuoteNoValue(t *testing.T) {
 		if _, err := ParseKubeconfig([]byte(content), Options{}); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), secret) {
 			t.Errorf("got %v, want %q, for:\n%s", err, want, content)
 		}
+	}
+}
+
+func TestAKubeconfigThatExpandsIsRefused(t *testing.T) {
+	content := clean + "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 10_000) + "]"
+	if _, err := ParseKubeconfig([]byte(content), Options{}); err == nil || !strings.Contains(err.Error(), "aliases") {
+		t.Errorf("got %v, want the aliases named", err)
 	}
 }
 
