@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -12,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -19,6 +21,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/spoke"
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
+	"github.com/spokewatch/spokewatch/test/internal/simulator"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
 	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
@@ -27,7 +30,7 @@ import (
 // cannot drift from what the agent meets in life.
 func TestSimulatorConformsToARealAPIServer(t *testing.T) {
 	scene, server := setUp(t, fixture.ThreeZone())
-	simulated := scene.Simulate(fixture.ThreeZone())
+	simulated := scene.Simulate(fixture.ThreeZone(), simulator.BookmarkEvery(500*time.Millisecond))
 	t.Run("real", func(t *testing.T) {
 		checkProtocol(t, server.AdminKubeconfig(), func(objects *fixture.Spoke) { server.set(t, objects) })
 	})
@@ -104,6 +107,29 @@ func checkProtocol(t *testing.T, kubeconfig []byte, set func(*fixture.Spoke)) {
 		events = append(events, fmt.Sprint(event.Type, " ", event.Object.(*configv1.ClusterVersion).Status.Conditions[1].Reason))
 	}
 	expect("ClusterVersion events", fmt.Sprint(events), "[MODIFIED Conforms]")
+
+	// The watches above asked for no bookmark, and got none. A real server sends one each minute, and
+	// also tries to 2 s before a watch's timeout, which a busy machine may miss. It sends none until its
+	// version has moved past that of the watch's start, so a node is changed each time.
+	wait.Eventually(t, func() error {
+		bookmarked, err := nodes.Watch(ctx, metav1.ListOptions{ResourceVersion: nodesVersion, AllowWatchBookmarks: true, TimeoutSeconds: new(int64(4))})
+		must(t, err)
+		defer bookmarked.Stop()
+		changed.Nodes[0].Labels["attempt"] += "x"
+		set(changed)
+		latest := nodesVersion
+		for event := range bookmarked.ResultChan() {
+			node := event.Object.(*metav1.PartialObjectMetadata)
+			if event.Type == watch.Bookmark {
+				order, err := resourceversion.CompareResourceVersion(node.ResourceVersion, latest)
+				must(t, err)
+				expect("a bookmark's name, and whether it is behind the events", fmt.Sprintf("%q %t", node.Name, order < 0), `"" false`)
+				return nil
+			}
+			latest = node.ResourceVersion
+		}
+		return errors.New("the watch ended with no bookmark")
+	})
 
 	set(fixture.ThreeZone())
 	report, err := spoke.Inspect(ctx, config)

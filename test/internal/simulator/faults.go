@@ -2,7 +2,11 @@ package simulator
 
 import (
 	"bytes"
+	"math"
+	"math/rand/v2"
 	"net/http"
+	"sync"
+	"sync/atomic"
 )
 
 // RequestFault answers a request in the server's place, and reports whether it did.
@@ -26,8 +30,22 @@ func (s *Spoke) SetFaultKeepingWatches(resource Resource, fault RequestFault) {
 // EndWatches ends the open watches in good order, as a timeout does.
 func (s *Spoke) EndWatches(resource Resource) { s.store.interrupt(resource) }
 
-// Heal clears every fault.
+// MuteOpenWatches makes the open watches deliver neither events nor bookmarks, as a gateway may.
+// New requests work, watches included.
+func (s *Spoke) MuteOpenWatches(resource Resource) { s.store.mute(resource, s.store.numberWatch()) }
+
+// MuteWatches does the same to new watches too. They are still accepted.
+func (s *Spoke) MuteWatches(resource Resource) { s.store.mute(resource, math.MaxInt) }
+
+// KillEtcd makes every request but a watch hang. Pings are answered, and bookmarks keep coming.
+func (s *Spoke) KillEtcd() {
+	s.SetFaultKeepingWatches(All, func(c call) bool { return !c.watch && Stall(c) })
+}
+
+// Heal clears every fault. A muted watch then delivers what it has missed.
 func (s *Spoke) Heal() error {
+	s.slowLink.Store(nil)
+	s.store.mute(All, 0)
 	s.mu.Lock()
 	clear(s.faults)
 	s.mu.Unlock()
@@ -66,8 +84,9 @@ func Redirect(location string) RequestFault {
 
 // Body answers 200 with this text.
 func Body(text string) RequestFault {
+	body := []byte(text)
 	return func(c call) bool {
-		c.send([]byte(text))
+		c.send(body)
 		return true
 	}
 }
@@ -94,6 +113,67 @@ func Stall(c call) bool {
 func StallMidBody(c call) bool {
 	c.send([]byte(`{"kind":"List","items":[{"metadata":{"na`))
 	return Stall(c)
+}
+
+// BodyThenStall answers with this text, and never ends the answer.
+func BodyThenStall(text string) RequestFault {
+	body := Body(text)
+	return func(c call) bool { return body(c) && Stall(c) }
+}
+
+// StallAfter serves the true answer, but no more than so many bytes of its body.
+func StallAfter(limit int) RequestFault {
+	return func(c call) bool {
+		limited := c
+		limited.ResponseWriter = &stallingWriter{ResponseWriter: c.ResponseWriter, call: c, left: limit}
+		c.proceed(limited)
+		return true
+	}
+}
+
+type stallingWriter struct {
+	http.ResponseWriter
+	call call
+	left int
+}
+
+func (w *stallingWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+func (w *stallingWriter) Write(data []byte) (int, error) {
+	if len(data) <= w.left {
+		w.left -= len(data)
+		return w.ResponseWriter.Write(data)
+	}
+	sent := w.left
+	w.left = 0
+	w.call.send(data[:sent])
+	Stall(w.call)
+	return sent, w.call.Context().Err()
+}
+
+// GoAway serves the request and sends a GOAWAY, by the same means as the API server's
+// --goaway-chance. Open watches live on, so set it with SetFaultKeepingWatches.
+func GoAway(c call) bool {
+	c.ResponseWriter.Header().Set("Connection", "close")
+	return false
+}
+
+// Times applies a fault to the first so many requests.
+func Times(count int, fault RequestFault) RequestFault {
+	var seen atomic.Int64
+	return func(c call) bool { return seen.Add(1) <= int64(count) && fault(c) }
+}
+
+// Sometimes applies a fault to a share of the requests, from 0 to 1, which the seed picks.
+func Sometimes(share float64, seed uint64, fault RequestFault) RequestFault {
+	var mu sync.Mutex
+	random := rand.New(rand.NewPCG(seed, 0))
+	return func(c call) bool {
+		mu.Lock()
+		picked := random.Float64() < share
+		mu.Unlock()
+		return picked && fault(c)
+	}
 }
 
 // GoneEvent ends a watch as one whose resource version has expired.

@@ -50,6 +50,20 @@ func (s *Spoke) SetNetwork(fault NetworkFault) error {
 	return err
 }
 
+type slowLink struct {
+	bytesPerSecond int
+	dropAfter      time.Duration
+}
+
+// SlowLink limits what each connection sends until Heal. If dropAfter is not zero, it also closes the
+// open connections, and each new one at that age.
+func (s *Spoke) SlowLink(bytesPerSecond int, dropAfter time.Duration) {
+	s.slowLink.Store(&slowLink{bytesPerSecond, dropAfter})
+	if dropAfter > 0 {
+		s.DropConnections()
+	}
+}
+
 // DropConnections closes every open connection.
 func (s *Spoke) DropConnections() {
 	for _, c := range s.openConnections() {
@@ -102,6 +116,13 @@ func (l *faultyListener) Accept() (net.Conn, error) {
 		l.spoke.connections[c] = struct{}{}
 		fault := l.spoke.network
 		l.spoke.mu.Unlock()
+		if link := l.spoke.slowLink.Load(); link != nil && link.dropAfter > 0 {
+			time.AfterFunc(link.dropAfter, func() {
+				if l.spoke.slowLink.Load() == link {
+					_ = c.Close()
+				}
+			})
+		}
 		switch fault {
 		case Reset, Refuse:
 			_ = accepted.(*net.TCPConn).SetLinger(0)
@@ -138,7 +159,19 @@ func (c *connection) Write(data []byte) (int, error) {
 	if c.frozen.Load() {
 		return len(data), nil
 	}
-	return c.Conn.Write(data)
+	sent := 0
+	for sent < len(data) {
+		part := data[sent:]
+		if link := c.spoke.slowLink.Load(); link != nil {
+			part = part[:min(len(part), link.bytesPerSecond/10+1)]
+			time.Sleep(time.Duration(len(part)) * time.Second / time.Duration(link.bytesPerSecond))
+		}
+		n, err := c.Conn.Write(part)
+		if sent += n; err != nil {
+			return sent, err
+		}
+	}
+	return sent, nil
 }
 
 func (c *connection) Close() error {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/uuid"
 )
 
@@ -23,6 +24,8 @@ type call struct {
 	name         string
 	get, watch   bool
 	metadataOnly bool
+	// proceed serves a call as if there were no fault.
+	proceed func(call)
 }
 
 func (s *Spoke) serve(w http.ResponseWriter, r *http.Request) {
@@ -43,6 +46,11 @@ func (s *Spoke) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	// Taken before the fault is looked up, so that a fault set in between still ends this watch.
 	view, _ := s.store.view(c.resource)
+	c.proceed = s.serveRead
+	if c.watch {
+		number, interrupted := s.store.numberWatch(), view.interrupted
+		c.proceed = func(c call) { s.serveWatch(c, number, interrupted) }
+	}
 	fault := s.admit(c)
 	switch {
 	case len(r.TLS.PeerCertificates) == 0 || r.TLS.PeerCertificates[0].Subject.CommonName != s.name:
@@ -50,10 +58,8 @@ func (s *Spoke) serve(w http.ResponseWriter, r *http.Request) {
 	case r.Method != http.MethodGet:
 		c.fail(http.StatusMethodNotAllowed)
 	case fault != nil && fault(c):
-	case c.watch:
-		s.serveWatch(c, view.interrupted)
 	default:
-		s.serveRead(c)
+		c.proceed(c)
 	}
 }
 
@@ -85,6 +91,13 @@ func (c call) send(data []byte) bool {
 
 func (c call) selects(object stored) bool { return c.name == "" || c.name == object.name }
 
+func (c call) kind() schema.GroupVersionKind {
+	if c.metadataOnly {
+		return metav1.SchemeGroupVersion.WithKind("PartialObjectMetadata")
+	}
+	return Kinds[c.resource]
+}
+
 func (s *Spoke) serveRead(c call) {
 	view, version := s.store.view(c.resource)
 	// A continue token is the list's version and the last name sent. Later pages may show newer
@@ -107,10 +120,7 @@ func (s *Spoke) serveRead(c call) {
 		objects = objects[:limit]
 		next = fmt.Sprintf("%d/%s", version, objects[limit-1].name)
 	}
-	kind := Kinds[c.resource]
-	if c.metadataOnly {
-		kind = metav1.SchemeGroupVersion.WithKind("PartialObjectMetadata")
-	}
+	kind := c.kind()
 	out := fmt.Appendf(nil, `{"kind":"%sList","apiVersion":%q,"metadata":{"resourceVersion":"%d","continue":%q},"items":[`, kind.Kind, kind.GroupVersion(), version, next)
 	for i, object := range objects {
 		if i > 0 {
@@ -119,43 +129,4 @@ func (s *Spoke) serveRead(c call) {
 		out = object.appendTo(out, c.metadataOnly)
 	}
 	c.send(append(out, "]}\n"...))
-}
-
-func (s *Spoke) serveWatch(c call, interrupted <-chan struct{}) {
-	seen, err := strconv.Atoi(c.FormValue("resourceVersion"))
-	if err != nil || c.FormValue("sendInitialEvents") != "" {
-		// As on a server without streaming lists; client-go then lists first.
-		c.fail(http.StatusUnprocessableEntity)
-		return
-	}
-	var timeout <-chan time.Time
-	if seconds, _ := strconv.Atoi(c.FormValue("timeoutSeconds")); seconds > 0 {
-		timeout = time.After(time.Duration(seconds) * time.Second)
-	}
-	for c.send(nil) {
-		view, _ := s.store.view(c.resource)
-		if seen < view.forgotten {
-			c.send(c.goneEvent())
-			return
-		}
-		for _, e := range view.history {
-			if e.version > seen && c.selects(e.stored) {
-				c.send(append(e.appendTo(fmt.Appendf(nil, `{"type":%q,"object":`, e.kind), c.metadataOnly), "}\n"...))
-			}
-			seen = max(seen, e.version)
-		}
-		select {
-		case <-view.changed:
-		case <-interrupted:
-			return
-		case <-timeout:
-			return
-		case <-c.Context().Done():
-			return
-		}
-	}
-}
-
-func (c call) goneEvent() []byte {
-	return fmt.Appendf(nil, `{"type":"ERROR","object":%s}`+"\n", c.status(http.StatusGone))
 }

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
 	"github.com/spokewatch/spokewatch/test/internal/program"
@@ -26,6 +27,10 @@ type Spoke struct {
 	server *http.Server
 	store  store
 
+	bookmarkPeriod time.Duration
+	// slowLink is nil while the link is fast.
+	slowLink atomic.Pointer[slowLink]
+
 	mu          sync.Mutex
 	listener    net.Listener
 	connections map[*connection]struct{}
@@ -38,12 +43,18 @@ type Spoke struct {
 }
 
 // Option changes how a Spoke serves.
-type Option func(*http.Server)
+type Option func(*Spoke)
 
 // HTTP1Only makes the spoke look like one behind a gateway without HTTP/2.
-func HTTP1Only(server *http.Server) {
-	server.Protocols.SetHTTP2(false)
-	server.TLSConfig.NextProtos = []string{"http/1.1"}
+func HTTP1Only(s *Spoke) {
+	s.server.Protocols.SetHTTP2(false)
+	s.server.TLSConfig.NextProtos = []string{"http/1.1"}
+}
+
+// BookmarkEvery sets how often a watch that asks for bookmarks gets one. The default is a minute, as
+// on a real server, and zero means never.
+func BookmarkEvery(period time.Duration) Option {
+	return func(s *Spoke) { s.bookmarkPeriod = period }
 }
 
 var spokes atomic.Int64
@@ -61,6 +72,8 @@ func Start(content *Content, options ...Option) (*Spoke, error) {
 		connections: map[*connection]struct{}{},
 		faults:      map[Resource]RequestFault{},
 		requests:    map[Resource]int{},
+
+		bookmarkPeriod: time.Minute,
 	}
 	s.store.set(content)
 	s.server = &http.Server{
@@ -77,7 +90,7 @@ func Start(content *Content, options ...Option) (*Spoke, error) {
 	s.server.Protocols.SetHTTP1(true)
 	s.server.Protocols.SetHTTP2(true)
 	for _, option := range options {
-		option(s.server)
+		option(s)
 	}
 	s.accept(listener)
 	return s, nil

@@ -120,11 +120,15 @@ type collection struct {
 	forgotten int
 	// changed is closed at the next event, and interrupted when the watches must end.
 	changed, interrupted chan struct{}
+	// mutedUpTo is the number of the last watch that delivers nothing.
+	mutedUpTo int
 }
 
 type store struct {
-	mu          sync.Mutex
-	version     int
+	mu      sync.Mutex
+	version int
+	// watches counts those opened, which gives each its number.
+	watches     int
 	collections map[Resource]*collection
 }
 
@@ -174,9 +178,32 @@ func (s *store) emit(c *collection, kind watch.EventType, object *encoded) store
 	if len(c.history) > historyLength {
 		c.forgotten, c.history = c.history[0].version, c.history[1:]
 	}
+	c.wakeWatches()
+	return stored{object, s.version}
+}
+
+func (c *collection) wakeWatches() {
 	close(c.changed)
 	c.changed = make(chan struct{})
-	return stored{object, s.version}
+}
+
+func (s *store) numberWatch() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watches++
+	return s.watches
+}
+
+// mute silences the watches up to a number, and lets later ones catch up.
+func (s *store) mute(resource Resource, upTo int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for name, c := range s.collections {
+		if resource == All || resource == name {
+			c.mutedUpTo = upTo
+			c.wakeWatches()
+		}
+	}
 }
 
 // view returns the collection as it is now, and the store's version.
