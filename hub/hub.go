@@ -19,20 +19,21 @@ import (
 
 	"github.com/spokewatch/spokewatch/hub/internal/controller"
 	"github.com/spokewatch/spokewatch/hub/internal/fleet"
+	"github.com/spokewatch/spokewatch/internal/lease"
 	"github.com/spokewatch/spokewatch/spoke"
 )
 
 // Run labels clusters until ctx ends or the Lease is lost. It registers its metrics with
 // controller-runtime's registry, so a process can call it only once.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	owned, err := parseScope(options)
+	owned, err := lease.ParseScope(options.Namespace, options.Selector, options.Shard)
 	if err := errors.Join(err, options.validate()); err != nil {
 		return err
 	}
 	if err := checkHub(ctx, config, options); err != nil {
 		return err
 	}
-	mgr, err := newManager(config, options, owned)
+	mgr, _, err := newManager(config, options, owned)
 	if err != nil {
 		return err
 	}
@@ -41,7 +42,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	links := fleet.New(fleetCtx, fleet.Options{DialQPS: options.DialQPS, UnreachableAfter: options.UnreachableAfter, Refresh: options.RefreshInterval})
 	defer disconnect()
 	err = controller.Add(ctx, mgr, links, controller.Options{
-		Owns:                 owned.owns,
+		Owns:                 owned.Owns,
 		Endpoint:             spoke.EndpointOptions{AllowInsecureTLS: options.AllowInsecureTLS, AllowProxyURL: options.AllowProxyURL},
 		WriteQPS:             options.WriteQPS,
 		ClusterWriteInterval: options.ClusterWriteInterval,
@@ -53,7 +54,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err != nil {
 		return err
 	}
-	log.FromContext(ctx).Info("Starting the hub agent", "namespace", options.Namespace, "selector", options.Selector, "shard", owned.shardLabel(), "dryRun", options.DryRun)
+	log.FromContext(ctx).Info("Starting the hub agent", "namespace", options.Namespace, "selector", options.Selector, "shard", owned.ShardLabel(), "dryRun", options.DryRun)
 	if err := mgr.Start(ctx); err != nil {
 		// Workers may still be running, as when the Lease is lost; the caller must exit at once.
 		return err
@@ -63,30 +64,42 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	return nil
 }
 
-func newManager(config *rest.Config, options Options, owned scope) (manager.Manager, error) {
+// newManager also returns the lock of the Lease, which is nil for an agent that takes none.
+func newManager(config *rest.Config, options Options, owned lease.Scope) (manager.Manager, *lease.Lock, error) {
 	scheme := runtime.NewScheme()
 	if err := errors.Join(corev1.AddToScheme(scheme), hivev1.AddToScheme(scheme)); err != nil {
-		return nil, fmt.Errorf("building the scheme: %w", err)
+		return nil, nil, fmt.Errorf("building the scheme: %w", err)
+	}
+	renewDeadline := options.LeaseDuration * 3 / 4
+	var lock *lease.Lock
+	// A dry run that held the Lease would keep the real agent from working.
+	if options.LeaderElect && !options.DryRun {
+		var err error
+		if lock, err = lease.NewLock(config, options.LeaderElectionNamespace, owned, renewDeadline); err != nil {
+			return nil, nil, err
+		}
 	}
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                 scheme,
-		Cache:                  controller.CacheOptions(owned.namespace, owned.selector, owned.owns),
+		Cache:                  controller.CacheOptions(owned.Namespace, owned.Selector, owned.Owns),
 		Metrics:                options.Metrics,
 		HealthProbeBindAddress: options.HealthProbeAddress,
 		PprofBindAddress:       options.PprofAddress,
 
-		// A dry run that held the Lease would keep the real agent from working.
-		LeaderElection:                options.LeaderElect && !options.DryRun,
-		LeaderElectionID:              owned.leaseName(),
-		LeaderElectionNamespace:       options.LeaderElectionNamespace,
-		LeaderElectionLabels:          owned.leaseLabels(),
+		LeaderElection:                      lock != nil,
+		LeaderElectionResourceLockInterface: lock,
+		// With a lock of our own, the ID only labels the leader election metrics.
+		LeaderElectionID:              owned.LeaseName(),
 		LeaderElectionReleaseOnCancel: true,
 		LeaseDuration:                 &options.LeaseDuration,
-		RenewDeadline:                 new(options.LeaseDuration * 3 / 4),
+		RenewDeadline:                 &renewDeadline,
 		RetryPeriod:                   new(options.LeaseDuration / 20),
 	})
 	if err != nil {
-		return nil, fmt.Errorf("setting up the agent: %w", err)
+		return nil, nil, fmt.Errorf("setting up the agent: %w", err)
+	}
+	if lock != nil {
+		lock.LockConfig.EventRecorder = mgr.GetEventRecorderFor(lock.Identity()) //nolint:staticcheck // client-go's lock takes only the old recorder.
 	}
 	// No spoke has a say in readiness: a standby, or an agent whose whole fleet is down, is ready.
 	synced := func(request *http.Request) error {
@@ -97,5 +110,5 @@ func newManager(config *rest.Config, options Options, owned scope) (manager.Mana
 		}
 		return nil
 	}
-	return mgr, errors.Join(mgr.AddHealthzCheck("alive", healthz.Ping), mgr.AddReadyzCheck("cache", synced))
+	return mgr, lock, errors.Join(mgr.AddHealthzCheck("alive", healthz.Ping), mgr.AddReadyzCheck("cache", synced))
 }

@@ -34,11 +34,13 @@ const (
 	Paused        State = "paused"        // Hive's pause annotation is set.
 	Fake          State = "fake"          // Hive's fake-cluster annotation is set.
 	Installing    State = "installing"    // The spoke is not installed yet.
+	Stale         State = "stale"         // Nobody vouches for the facts, as when no agent covers the cluster.
+	Deleting      State = "deleting"      // The ClusterDeployment is being deleted.
 )
 
 // States lists every state.
 func States() []State {
-	return []State{Current, Partial, Unreachable, Unauthorized, Misconfigured, Hibernating, Paused, Fake, Installing}
+	return []State{Current, Partial, Unreachable, Unauthorized, Misconfigured, Hibernating, Paused, Fake, Installing, Stale, Deleting}
 }
 
 // Family is a group of labels that change together, and only when all of their sources are read.

@@ -39,6 +39,9 @@ const (
 	AnnotationResynced = Prefix + "resynced"
 	// AnnotationPinZone pins the cluster to a zone by hand, or turns pinning off with PinZoneNone.
 	AnnotationPinZone = Prefix + "pin-zone"
+	// AnnotationClusterID accepts a spoke whose ClusterVersion has this spec.clusterID, although the
+	// report remembers another.
+	AnnotationClusterID = Prefix + "cluster-id"
 )
 
 // PinZoneNone is the value of AnnotationPinZone that turns pinning off.
@@ -58,6 +61,8 @@ const (
 	LeaseLabelShard = Prefix + "shard"
 	// LeaseLabelNamespace is the one namespace that the agent watches, or empty for all.
 	LeaseLabelNamespace = Prefix + "namespace"
+	// LeaseAnnotationSelector is the agent's label selector, or empty if it has none.
+	LeaseAnnotationSelector = Prefix + "selector"
 )
 
 // Keys that Hive defines.

@@ -50,9 +50,10 @@ metadata:
   name: spokewatch-hub-leader-election
   namespace: spokewatch
 rules:
+  # The agent lists the other agents' Leases to warn of scopes that overlap.
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, create, update]
+    verbs: [get, list, create, update]
   - apiGroups: [""]
     resources: [events]
     verbs: [create, patch]

@@ -1,10 +1,9 @@
-package hub
+package lease
 
 import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 )
@@ -15,7 +14,7 @@ func TestShardsAreEvenAndAddingOneMovesOnlyItsShare(t *testing.T) {
 		sizes, moved := make([]int, shards), 0
 		for i := range clusters {
 			name := types.NamespacedName{Namespace: fmt.Sprint("cluster-", i), Name: fmt.Sprint("cluster-", i)}
-			before, after := shardOf(name, shards), shardOf(name, shards+1)
+			before, after := ShardOf(name, shards), ShardOf(name, shards+1)
 			sizes[before]++
 			if before != after {
 				if moved++; after != shards {
@@ -35,7 +34,7 @@ func TestShardsAreEvenAndAddingOneMovesOnlyItsShare(t *testing.T) {
 func TestShardsAndLeaseNamesNeverChange(t *testing.T) {
 	var owners []int
 	for _, name := range strings.Fields("a b c d e f g h") {
-		owners = append(owners, shardOf(types.NamespacedName{Namespace: "fleet", Name: name}, 5))
+		owners = append(owners, ShardOf(types.NamespacedName{Namespace: "fleet", Name: name}, 5))
 	}
 	if got, want := fmt.Sprint(owners), "[0 1 0 2 3 4 0 1]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -48,29 +47,22 @@ func TestShardsAndLeaseNamesNeverChange(t *testing.T) {
 		{"", "a=1,b=2", "", "spokewatch-hub-238970dc67"},
 		{"", "b=2, a=1", "0/3", "spokewatch-hub-238970dc67-shard-0-of-3"},
 	} {
-		s, err := parseScope(Options{Namespace: test.namespace, Selector: test.selector, Shard: test.shard})
-		if err != nil || s.leaseName() != test.want {
-			t.Errorf("%+v: got %s, %v", test, s.leaseName(), err)
+		s, err := ParseScope(test.namespace, test.selector, test.shard)
+		if err != nil || s.LeaseName() != test.want {
+			t.Errorf("%+v: got %s, %v", test, s.LeaseName(), err)
 		}
 	}
 }
 
 func TestBadScopesAreRefused(t *testing.T) {
 	for _, shard := range []string{"1", "2/2", "-1/2", "0/0", "a/b", "0/2/3", "0/99999"} {
-		if _, err := parseScope(Options{Shard: shard}); err == nil || !strings.Contains(err.Error(), shard) {
+		if _, err := ParseScope("", "", shard); err == nil || !strings.Contains(err.Error(), shard) {
 			t.Errorf("--shard %s: got %v", shard, err)
 		}
 	}
-	for _, options := range []Options{{Namespace: "No Good"}, {Selector: "a in ("}, {Selector: "!zone.spokewatch.io/a"}} {
-		if _, err := parseScope(options); err == nil {
-			t.Errorf("%+v was accepted", options)
+	for _, test := range []struct{ namespace, selector string }{{"No Good", ""}, {"", "a in ("}, {"", "!zone.spokewatch.io/a"}} {
+		if _, err := ParseScope(test.namespace, test.selector, ""); err == nil {
+			t.Errorf("%+v was accepted", test)
 		}
-	}
-}
-
-func TestDefaultsNoticeRevokedCredentialsWithinFiveMinutes(t *testing.T) {
-	options := DefaultOptions()
-	if worst := options.RefreshInterval + options.UnreachableAfter + options.ClusterWriteInterval; options.validate() != nil || worst > 5*time.Minute {
-		t.Errorf("the worst case is %s; validation says %v", worst, options.validate())
 	}
 }

@@ -1,0 +1,80 @@
+package lease
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
+)
+
+// LeaseName differs for each scope, so that only agents with the same clusters wait for each other.
+func (s Scope) LeaseName() string {
+	name := "spokewatch-hub"
+	if s.Namespace != "" || !s.Selector.Empty() {
+		sum := sha256.Sum256([]byte(s.Namespace + "/" + s.Selector.String()))
+		name += fmt.Sprintf("-%x", sum[:5])
+	}
+	if s.Shards > 1 {
+		name += "-shard-" + s.ShardLabel()
+	}
+	return name
+}
+
+// Stamp records the scope on a Lease, and leaves its other labels and annotations alone.
+func (s Scope) Stamp(lease *metav1.ObjectMeta) {
+	lease.Labels = labels.Merge(lease.Labels, labels.Set{
+		"app.kubernetes.io/name":      "spokewatch",
+		"app.kubernetes.io/component": "hub",
+		wellknown.LeaseLabelShard:     s.ShardLabel(),
+		wellknown.LeaseLabelNamespace: s.Namespace,
+	})
+	metav1.SetMetaDataAnnotation(lease, wellknown.LeaseAnnotationSelector, s.Selector.String())
+}
+
+// Lease is what one Lease, among those that match wellknown.LeaseSelector, says of its agent.
+type Lease struct {
+	Key   types.NamespacedName
+	Scope Scope
+	// SelectorUnknown means that the agent has a selector and has not recorded it, as the first
+	// release does not. Scope.Selector then matches everything, so Scope is an upper bound.
+	SelectorUnknown bool
+
+	// Holder is empty once the agent has released the Lease.
+	Holder string
+	// Renewed is by the holder's clock.
+	Renewed  time.Time
+	Duration time.Duration
+}
+
+// Parse reads a Lease. A part of the scope that it cannot read is taken to narrow nothing.
+func Parse(object *coordinationv1.Lease) Lease {
+	l := Lease{
+		Key:      types.NamespacedName{Namespace: object.Namespace, Name: object.Name},
+		Scope:    Scope{Namespace: object.Labels[wellknown.LeaseLabelNamespace], Selector: labels.Everything()},
+		Holder:   ptr.Deref(object.Spec.HolderIdentity, ""),
+		Renewed:  ptr.Deref(object.Spec.RenewTime, metav1.MicroTime{}).Time,
+		Duration: time.Duration(ptr.Deref(object.Spec.LeaseDurationSeconds, 0)) * time.Second,
+	}
+	l.Scope.Shard, l.Scope.Shards, _ = parseShard(object.Labels[wellknown.LeaseLabelShard], "-of-")
+	recorded, isRecorded := object.Annotations[wellknown.LeaseAnnotationSelector]
+	if selector, err := labels.Parse(recorded); isRecorded && err == nil {
+		l.Scope.Selector = selector
+	} else {
+		// The name holds a digest of the selector, which tells at least whether there is one.
+		l.SelectorUnknown = object.Name != l.Scope.LeaseName()
+	}
+	return l
+}
+
+// Held reports whether an agent holds the Lease at this time. It trusts the holder's clock, which is
+// good enough for a warning.
+func (l Lease) Held(now time.Time) bool {
+	return l.Holder != "" && now.Before(l.Renewed.Add(l.Duration))
+}
