@@ -68,7 +68,7 @@ chaos: ## Run a long seeded mix of faults, changes and agent kills (CHAOS_SEED=,
 
 FUZZ_TIME ?= 20s
 fuzz: ## Run each fuzz target for FUZZ_TIME
-	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' cmd hub pkg spoke | while IFS=': ' read -r file _ name; do \
+	@grep -r --include='*_test.go' -o '^func Fuzz[A-Za-z]*' cmd hub internal pkg spoke | while IFS=': ' read -r file _ name; do \
 		echo "==> $$name"; go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZ_TIME) || exit 1; \
 	done
 

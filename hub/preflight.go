@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -19,15 +18,8 @@ import (
 	"github.com/spokewatch/spokewatch/hub/internal/ocm"
 )
 
-const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
-
 // checkHub turns what would be an endless wait for a cache into one sentence.
 func checkHub(ctx context.Context, config *rest.Config, options Options) error {
-	if options.LeaderElect && !options.DryRun && options.LeaderElectionNamespace == "" {
-		if _, err := os.Stat(podNamespaceFile); err != nil {
-			return errors.New("--leader-elect needs --leader-election-namespace outside a pod")
-		}
-	}
 	client, err := metadata.NewForConfig(config)
 	if err != nil {
 		return fmt.Errorf("creating a client for the hub: %w", err)
