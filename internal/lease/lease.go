@@ -14,6 +14,9 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
+// UsualNamespace is where the manifests put the agents, and so their Leases.
+const UsualNamespace = "spokewatch"
+
 // LeaseName differs for each scope, so that only agents with the same clusters wait for each other.
 func (s Scope) LeaseName() string {
 	name := "spokewatch-hub"

@@ -20,6 +20,8 @@ type Object struct {
 	Deleting        bool
 	// Labels are the agent's only.
 	Labels map[string]string
+	// AllLabels are everyone's, which an agent's selector is matched against.
+	AllLabels map[string]string
 	// Annotations are the report, the resync token and its echo.
 	Annotations map[string]string
 }
@@ -29,6 +31,9 @@ type Ref struct {
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name"`
 }
+
+// Key is the same name, as Kubernetes' libraries take it.
+func (r Ref) Key() types.NamespacedName { return types.NamespacedName(r) }
 
 // Display includes the namespace only where it is needed to tell clusters apart.
 func (r Ref) Display(withNamespace bool) string {
@@ -54,6 +59,7 @@ func ObjectOf(meta *metav1.ObjectMeta) Object {
 	object := Object{
 		Ref: Ref{meta.Namespace, meta.Name}, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
 		Deleting: meta.DeletionTimestamp != nil, Labels: map[string]string{}, Annotations: map[string]string{},
+		AllLabels: meta.Labels,
 	}
 	for key, value := range meta.Labels {
 		if wellknown.IsAgentLabel(key) {
@@ -68,13 +74,8 @@ func ObjectOf(meta *metav1.ObjectMeta) Object {
 	return object
 }
 
-// States that the commands show and no label holds.
-const (
-	// Unlabelled is a cluster that no agent has labelled.
-	Unlabelled report.State = "unlabelled"
-	// Deleting is a cluster that the agent has stopped following, whatever its label says.
-	Deleting report.State = "deleting"
-)
+// Unlabelled is the state that the commands show for a cluster that no agent has labelled.
+const Unlabelled report.State = "unlabelled"
 
 // Cluster is a ClusterDeployment with its report decoded.
 type Cluster struct {
@@ -98,7 +99,8 @@ func (o Object) Cluster() Cluster {
 	}
 	switch {
 	case o.Deleting:
-		cluster.State = Deleting
+		// The label may not say so yet.
+		cluster.State = report.Deleting
 	case cluster.State == "":
 		cluster.State = Unlabelled
 	case cluster.State == report.Current && cluster.Report != nil:

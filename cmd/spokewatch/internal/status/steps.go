@@ -43,10 +43,15 @@ func stateStep(c inventory.Cluster) string {
 	switch c.State {
 	case inventory.Unlabelled:
 		return "Check that a hub agent is running, and that its --namespace, --selector and --shard include this cluster."
-	case inventory.Deleting:
+	case report.Deleting:
 		return "Nothing: the cluster is being deleted, and the agent no longer follows it."
+	case report.Stale:
+		return "Nobody vouches for these labels. Check that a hub agent is running, that its --namespace, --selector and --shard include this cluster, " +
+			"and that the hub gives it the cluster's Secret. The agent's next read ends this state."
 	case report.Hibernating:
-		return "Set spec.powerState to Running if you need fresh facts."
+		// The commands read only metadata, so they cannot tell which of the two it is.
+		return "Look at spec.powerState. If it is Hibernating and you need fresh facts, resume the cluster. " +
+			"If not, Hive is waiting for the machines to start, and the ClusterDeployment's Ready condition says how far they are."
 	case report.Paused:
 		return "Remove annotation " + wellknown.HiveReconcilePause + " if you need fresh facts."
 	case report.Installing:

@@ -22,7 +22,9 @@ func TestNextSteps(t *testing.T) {
 		{report.Current, wellknown.LabelEtcdSafeToScale, "unknown", "Wait for the etcd operator"},
 		{report.Current, wellknown.LabelEtcdUnsafeOverride, "true", "Remove the unsafe override"},
 		{report.Unauthorized, wellknown.LabelZoneState, "drifted", "`spokewatch resync one -n team`"},
-		{report.Hibernating, wellknown.LabelEtcdSafeToScale, "false", "spec.powerState"},
+		{report.Hibernating, wellknown.LabelEtcdSafeToScale, "false", "If not, Hive is waiting for the machines"},
+		{report.Stale, wellknown.LabelUpgradeable, "true", "Nobody vouches"},
+		{report.Deleting, "", "", "being deleted"},
 		{report.Paused, "", "", wellknown.HiveReconcilePause},
 		{inventory.Unlabelled, "", "", "hub agent is running"},
 	} {
