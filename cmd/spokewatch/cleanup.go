@@ -12,7 +12,8 @@ func newCleanupCommand() *cobra.Command {
 		Use:   "cleanup",
 		Short: "Remove the labels and annotations that the agent wrote",
 		Long: `Remove the labels and annotations that the hub agent wrote, from ClusterDeployments and from
-their ManagedClusters. Hive's annotation stays, and so do pins unless you pass --pins.
+ManagedClusters, also those that have lost their ClusterDeployment. Hive's annotation stays, and so
+do pins unless you pass --pins.
 
 Stop the agent first, or it writes them again. Check what selects on these labels, too: Hive
 deletes a SelectorSyncSet's resources from a cluster that stops matching.`,
@@ -34,14 +35,19 @@ deletes a SelectorSyncSet's resources from a cluster that stops matching.`,
 		if err != nil {
 			return err
 		}
-		if len(s.objects) == 0 {
+		// Nothing is changed before both kinds have been read.
+		managed, err := cleanup.ManagedClusters(cmd.Context(), s.hub, s.Selection, s.objects, s.stderr)
+		if err != nil {
+			return err
+		}
+		if len(s.objects)+len(managed) == 0 {
 			s.stderr.Linef("%s", s.NoMatch())
 			return nil
 		}
 		if leases := s.hub.Agents(cmd.Context()).Running(s.objects); len(leases) > 0 {
 			s.stderr.Warnf("a hub agent is running (Lease %s), and will label its clusters again; stop it first", terminal.Abridge(leases, 3))
 		}
-		if err := cleanup.Run(cmd.Context(), s.hub, s.objects, options, s.stdout); err != nil {
+		if err := cleanup.Run(cmd.Context(), s.hub, s.objects, managed, options, s.stdout); err != nil {
 			return err
 		}
 		return s.stdout.Err()

@@ -10,8 +10,12 @@ import (
 	"strings"
 	"sync"
 
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
+	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
@@ -35,46 +39,22 @@ func (r removal) keys() []string {
 	return append(slices.Sorted(maps.Keys(r.change.Labels)), slices.Sorted(maps.Keys(r.change.Annotations))...)
 }
 
-// Run cleans the ClusterDeployments and their ManagedClusters, and prints a line for each. It
-// changes nothing unless it can read both kinds.
-func Run(ctx context.Context, hub *inventory.Hub, clusters []inventory.Object, options Options, out *terminal.Printer) error {
-	managed, err := managedClustersOf(ctx, hub, clusters)
-	if err != nil {
-		return err
-	}
+// Run cleans the objects, and prints a line for each.
+func Run(ctx context.Context, hub *inventory.Hub, clusters, managed []inventory.Object, options Options, out *terminal.Printer) error {
 	// ManagedClusters go first: after an interruption, a selector on our labels still finds what is left.
 	removals := append(plan(inventory.ManagedCluster, managed, options.Pins), plan(inventory.ClusterDeployment, clusters, options.Pins)...)
 	if options.DryRun {
 		for _, r := range removals {
 			out.Linef("%s would lose %s", r, strings.Join(r.keys(), ", "))
 		}
-		out.Linef("Dry run: %s would be cleaned.%s", terminal.Count(len(removals), "object"), keptPins(clusters, options))
+		out.Linef("Dry run: %s would be cleaned.%s", terminal.Count(len(removals), "object"), keptPins(clusters, managed, options))
 		return nil
 	}
 	if err := remove(ctx, hub, removals, options.WriteQPS, out); err != nil {
 		return err
 	}
-	out.Linef("Cleaned %s.%s", terminal.Count(len(removals), "object"), keptPins(clusters, options))
+	out.Linef("Cleaned %s.%s", terminal.Count(len(removals), "object"), keptPins(clusters, managed, options))
 	return nil
-}
-
-// managedClustersOf pairs ManagedCluster X with ClusterDeployment X in namespace X only, as the agent does.
-func managedClustersOf(ctx context.Context, hub *inventory.Hub, clusters []inventory.Object) ([]inventory.Object, error) {
-	paired, only := map[string]bool{}, ""
-	for _, c := range clusters {
-		if c.Namespace == c.Name {
-			paired[c.Name], only = true, c.Name
-		}
-	}
-	if len(paired) == 0 {
-		return nil, nil
-	}
-	// Asking by name is all that the owner of one cluster may be allowed.
-	if len(paired) > 1 {
-		only = ""
-	}
-	managed, err := hub.ManagedClusters(ctx, only)
-	return slices.DeleteFunc(managed, func(m inventory.Object) bool { return !paired[m.Name] }), err
 }
 
 func plan(kind inventory.Kind, objects []inventory.Object, pins bool) []removal {
@@ -124,15 +104,21 @@ func remove(ctx context.Context, hub *inventory.Hub, removals []removal, qps flo
 	return nil
 }
 
-func keptPins(clusters []inventory.Object, options Options) string {
-	pins := 0
+// keptPins counts a ClusterDeployment and its ManagedCluster as one cluster.
+func keptPins(clusters, managed []inventory.Object, options Options) string {
+	pinned := sets.New[types.NamespacedName]()
 	for _, c := range clusters {
-		if _, pinned := c.Labels[wellknown.LabelPinnedZone]; pinned && !options.Pins {
-			pins++
+		if _, found := c.Labels[wellknown.LabelPinnedZone]; found {
+			pinned.Insert(c.Key())
 		}
 	}
-	if pins == 0 {
+	for _, m := range managed {
+		if _, found := m.Labels[wellknown.LabelPinnedZone]; found {
+			pinned.Insert(pairing.ClusterDeploymentOf(m.Name))
+		}
+	}
+	if options.Pins || len(pinned) == 0 {
 		return ""
 	}
-	return fmt.Sprintf(" Kept %s; --pins removes those too.", terminal.Count(pins, "pin"))
+	return fmt.Sprintf(" Kept %s; --pins removes those too.", terminal.Count(len(pinned), "pin"))
 }
