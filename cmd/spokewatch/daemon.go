@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
-	"path/filepath"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/pflag"
@@ -45,7 +44,7 @@ func (f *connectionFlags) restConfig() (*rest.Config, error) {
 	return config, nil
 }
 
-// daemonFlags are the flags that the hub and spoke commands share.
+// daemonFlags are the flags that the servers share.
 type daemonFlags struct {
 	connectionFlags
 	metricsAddress string
@@ -60,7 +59,7 @@ func (f *daemonFlags) bind(flags *pflag.FlagSet) {
 	f.connectionFlags.bind(flags)
 	flags.StringVar(&f.metricsAddress, "metrics-bind-address", ":8080", "Address that serves /metrics; 0 turns it off.")
 	flags.BoolVar(&f.metricsSecure, "metrics-secure", false, "Serve metrics over TLS, and only to callers whom RBAC allows to get /metrics.")
-	flags.StringVar(&f.metricsCertDir, "metrics-cert-dir", "", "Directory with tls.crt and tls.key for --metrics-secure. Without them the certificate is self-signed.")
+	flags.StringVar(&f.metricsCertDir, "metrics-cert-dir", "", "Directory with tls.crt and tls.key for --metrics-secure. Until they are there, the certificate is self-signed.")
 	flags.StringVar(&f.healthAddress, "health-probe-bind-address", ":8081", "Address that serves /healthz and /readyz; 0 turns it off.")
 	flags.StringVar(&f.logFormat, "log-format", "json", "Log format: json or text.")
 	flags.StringVar(&f.logLevel, "log-level", "info", "Least severe level to log: debug, info or error.")
@@ -100,10 +99,10 @@ func (f *daemonFlags) metricsOptions() metricsserver.Options {
 	// A scrape gains nothing from HTTP/2, whose stream resets are a cheap way to load a server.
 	options.TLSOpts = []func(*tls.Config){func(c *tls.Config) { c.NextProtos = []string{"http/1.1"} }}
 	if f.metricsCertDir != "" {
-		options.CertDir = f.metricsCertDir
-		if _, err := os.Stat(filepath.Join(f.metricsCertDir, "tls.crt")); err != nil {
-			slog.Warn("Serving metrics with a self-signed certificate", "cause", err.Error())
-		}
+		certificates := &certificateDir{path: f.metricsCertDir}
+		// This puts any problem with the files in the log at start-up. A handshake would meet the same error.
+		_, _ = certificates.get(nil)
+		options.TLSOpts = append(options.TLSOpts, func(c *tls.Config) { c.GetCertificate = certificates.get })
 	}
 	return options
 }
