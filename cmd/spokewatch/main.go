@@ -87,7 +87,7 @@ func newRootCommand() *cobra.Command {
 	}
 	addGroup("ask", "Questions:", newStatusCommand(), newBlockersCommand(), newZoneCommand(), newInspectCommand())
 	addGroup("change", "Changes:", newResyncCommand(), newCleanupCommand())
-	addGroup("serve", "Servers:", newHubCommand(), newSpokeCommand())
+	addGroup("serve", "Servers:", newHubCommand(), newWatchdogCommand(), newSpokeCommand())
 	root.AddCommand(newVersionCommand())
 	return root
 }
