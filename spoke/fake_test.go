@@ -120,7 +120,10 @@ func etcdObject(members string) *operatorv1.Etcd {
 }
 
 func node(name, zone, role string) *corev1.Node {
-	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelTopologyZone: zone, "node-role.kubernetes.io/" + role: ""}}}
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelTopologyZone: zone, "node-role.kubernetes.io/" + role: ""}},
+		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+	}
 }
 
 func (f *fakeSpoke) put(collection string, object metav1.Object) {

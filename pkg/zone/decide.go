@@ -17,6 +17,8 @@ type Cluster struct {
 	Nodes    []Node
 	Topology configv1.TopologyMode
 	Platform configv1.PlatformType
+	// Groups says how those nodes are doing. Without it, only their layout is judged.
+	Groups []Group
 }
 
 // Record is what the hub holds about the pin.
@@ -32,6 +34,7 @@ type Record struct {
 // Decide judges a cluster that has just been read. It may set or release the pin.
 func Decide(cluster Cluster, record Record) Status {
 	status := survey(cluster)
+	status.observe(cluster.Groups, record.Last)
 	status.applyRequest(record)
 	if status.State != Disabled && !status.PinnedByHand && status.Topology != configv1.ExternalTopologyMode {
 		switch {

@@ -41,6 +41,11 @@ type Zone struct {
 	Name      string `json:"name"`
 	Role      Role   `json:"role"`
 	EtcdNodes int    `json:"etcdNodes,omitempty"`
+	// ID names the physical zone, if any of the nodes does.
+	ID string `json:"id,omitempty"`
+	// Down is true while none of its nodes is Ready, leaving out those that are cordoned.
+	Down    bool  `json:"down,omitempty"`
+	Workers Share `json:"workers,omitempty"`
 }
 
 // Status is the decision about a cluster's zones, and the "zones" object of its report.
@@ -56,6 +61,10 @@ type Status struct {
 	// SurvivesZoneLoss is nil unless every etcd node has a zone.
 	SurvivesZoneLoss *bool `json:"survivesZoneLoss,omitempty"`
 	EtcdNodes        int   `json:"etcdNodes"`
+	// Down is the first by name of the zones that are down.
+	Down string `json:"down,omitempty"`
+	// WorkersDown is true while no worker is Ready, leaving out those that are cordoned.
+	WorkersDown bool `json:"workersDown,omitempty"`
 	// Zones is sorted by name.
 	Zones []Zone `json:"zones,omitempty"`
 	// ZonesCut is true when a report had no room for every zone; the labels still name them all.
@@ -73,11 +82,19 @@ func (s Status) Labels() map[string]string {
 	if s.SurvivesZoneLoss != nil {
 		labels[wellknown.LabelSurvivesZoneLoss] = strconv.FormatBool(*s.SurvivesZoneLoss)
 	}
-	for _, zone := range s.Zones {
+	if s.Down != "" {
+		labels[wellknown.LabelZoneDown] = labelName(s.Down)
+	}
+	setRole := func(key string, role Role) {
 		// Two odd names can share a key, which then warns of the greater loss.
-		key := wellknown.ZoneLabelPrefix + labelName(zone.Name)
-		if roleWeight[zone.Role] > roleWeight[Role(labels[key])] {
-			labels[key] = string(zone.Role)
+		if roleWeight[role] > roleWeight[Role(labels[key])] {
+			labels[key] = string(role)
+		}
+	}
+	for _, zone := range s.Zones {
+		setRole(wellknown.ZoneLabelPrefix+labelName(zone.Name), zone.Role)
+		if zone.ID != "" {
+			setRole(wellknown.ZoneIDLabelPrefix+labelName(zone.ID), zone.Role)
 		}
 	}
 	return labels

@@ -8,6 +8,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
+// TableType, as a request's Accept, asks for a Table. List then takes its rows for the items.
+const TableType = "application/json;as=Table;g=meta.k8s.io;v=v1"
+
 // List reads one page of a list. It hands each item to each as it arrives, so that a page takes
 // only the memory of one item, and stops at the first failure that each returns.
 //
@@ -21,7 +24,7 @@ func List[T any](ctx context.Context, c *Conn, request Request, each func(*T) *F
 	}
 	defer a.close()
 	items := 0
-	meta, err := a.list(func() error {
+	meta, err := a.list(request.Accept == TableType, func() error {
 		if items++; items > maxValues {
 			return tooManyValues()
 		}
@@ -42,7 +45,7 @@ func List[T any](ctx context.Context, c *Conn, request Request, each func(*T) *F
 
 // list insists on a list's kind, since any other JSON object would pass for an empty list. The kind
 // of a custom resource's list comes after its items.
-func (a *answer) list(readItem func() error) (meta metav1.ListMeta, err error) {
+func (a *answer) list(tableAsked bool, readItem func() error) (meta metav1.ListMeta, err error) {
 	var kind string
 	err = a.sequence('{', '}', func() error {
 		var key string
@@ -57,7 +60,7 @@ func (a *answer) list(readItem func() error) (meta metav1.ListMeta, err error) {
 			return a.decodeNext((*answer).value, &kind)
 		case "metadata":
 			return a.decodeNext((*answer).value, &meta)
-		case "items":
+		case "items", "rows":
 			return a.items(readItem)
 		default:
 			return a.decodeNext((*answer).value, new(json.RawMessage))
@@ -66,7 +69,7 @@ func (a *answer) list(readItem func() error) (meta metav1.ListMeta, err error) {
 	switch {
 	case err != nil:
 		return meta, err
-	case !strings.HasSuffix(kind, "List"):
+	case !strings.HasSuffix(kind, "List") && (kind != "Table" || !tableAsked):
 		return meta, errGarbled
 	}
 	return meta, a.expectEnd()

@@ -6,17 +6,20 @@ import (
 	"fmt"
 	"hash/maphash"
 	"net/url"
-	"slices"
 	"strconv"
 	"time"
 
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/spokewatch/spokewatch/pkg/zone"
 	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
-// Nodes tell which zones the cluster is in. Only their metadata is read.
+// Nodes tell which zones the cluster is in, and which of its nodes are Ready.
+//
+// They are read as a Table, whose rows have each node's metadata and one word for its readiness. A
+// whole node is about three times the size, and every heartbeat sends it again. A row does not say
+// since when a node has not been Ready, so such a node is also read whole, once.
 var Nodes = &Source{
 	Name:     "Nodes",
 	Required: true,
@@ -30,108 +33,166 @@ const (
 	maxZones = 1_000
 
 	nodesPath = "/api/v1/nodes"
-	// A page of node metadata is about 400 KB.
+	// A page of rows is about 600 KB.
 	nodesPerPage = 100
 	// The limit allows for a server that sends every node whole, in one page.
 	maxNodePageBytes = 16 << 20
 	nodeListTimeout  = 2 * time.Minute
+
+	// A report names only the few workers that have not been Ready for longest. This many are enough
+	// to date, and no more than this many are asked for one by one.
+	fewNodes = 6
 )
 
-// nodeMetadata is the part of a PartialObjectMetadata that is worth decoding. The rest, mostly
-// managed fields and annotations, arrives with every node heartbeat.
-type nodeMetadata struct {
-	Metadata struct {
-		Name   string            `json:"name"`
-		Labels map[string]string `json:"labels"`
-	} `json:"metadata"`
-}
+var (
+	tooManyNodes = &remote.Failure{Reason: remote.TooLarge, Detail: fmt.Sprintf("over %d nodes", maxNodes)}
+	notANode     = &remote.Failure{Reason: remote.Garbled}
+)
 
-// nodeSet is keyed by a hash of the node's name, so that a name's length costs nothing.
-type nodeSet map[uint64]zone.Node
+// nodeSet is keyed by a hash of the node's name, so that the names of healthy workers cost nothing.
+type nodeSet map[uint64]node
 
 var nodeNameSeed = maphash.MakeSeed()
 
-func (n *nodeMetadata) key() uint64 { return maphash.String(nodeNameSeed, n.Metadata.Name) }
+func nodeKey(name string) uint64 { return maphash.String(nodeNameSeed, name) }
 
 func readNodes(ctx context.Context, conn *remote.Conn) (Reading, *Feed) {
-	ctx, cancel := context.WithTimeout(ctx, nodeListTimeout)
-	defer cancel()
 	nodes := nodeSet{}
-	request := remote.Request{
-		Path:     nodesPath,
-		Query:    url.Values{"limit": {strconv.Itoa(nodesPerPage)}},
-		Accept:   "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1",
-		MaxBytes: maxNodePageBytes,
+	version, failure := listNodes(ctx, conn, remote.TableType, url.Values{}, func(name string, n node) *remote.Failure {
+		_, failure := nodes.put(name, n)
+		return failure
+	})
+	if failure == nil {
+		failure = nodes.date(ctx, conn)
 	}
-	for range maxNodes/nodesPerPage + 1 {
-		page, failure := getList[nodeMetadata](ctx, conn, request)
-		if failure != nil {
-			return Reading{Failure: failure}, nil
-		}
-		for i := range page.Items {
-			if page.Items[i].Metadata.Name == "" {
-				return failed(remote.Garbled, ""), nil
-			}
-			nodes[page.Items[i].key()] = zone.NodeOf(page.Items[i].Metadata.Labels)
-		}
-		if len(nodes) > maxNodes {
-			break
-		}
-		if page.Metadata.Continue == "" {
-			return nodes.reading(), &Feed{
-				Request:         remote.Request{Path: nodesPath, Accept: "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"},
-				ResourceVersion: page.Metadata.ResourceVersion,
-				Next:            nodes.next,
-			}
-		}
-		request.Query.Set("continue", page.Metadata.Continue)
+	if failure != nil {
+		return Reading{Failure: failure}, nil
 	}
-	return Reading{Failure: tooManyNodes}, nil
+	return nodes.reading(), &Feed{
+		Request:         remote.Request{Path: nodesPath, Accept: remote.TableType},
+		ResourceVersion: version,
+		Next:            func(stream *remote.Stream) (Reading, *remote.Failure) { return nodes.next(ctx, conn, stream) },
+	}
 }
 
-var tooManyNodes = &remote.Failure{Reason: remote.TooLarge, Detail: fmt.Sprintf("over %d nodes", maxNodes)}
+// listNodes reads every page, and returns the list's resource version.
+func listNodes(ctx context.Context, conn *remote.Conn, accept string, query url.Values, each func(string, node) *remote.Failure) (string, *remote.Failure) {
+	ctx, cancel := context.WithTimeout(ctx, nodeListTimeout)
+	defer cancel()
+	query.Set("limit", strconv.Itoa(nodesPerPage))
+	request := remote.Request{Path: nodesPath, Query: query, Accept: accept, MaxBytes: maxNodePageBytes}
+	for range maxNodes/nodesPerPage + 1 {
+		page, failure := remote.List(ctx, conn, request, func(item *nodeItem) *remote.Failure {
+			if name, n := item.read(); name != "" {
+				return each(name, n)
+			}
+			return notANode
+		})
+		if failure != nil || page.Continue == "" {
+			return page.ResourceVersion, failure
+		}
+		query.Set("continue", page.Continue)
+	}
+	return "", tooManyNodes
+}
 
-// next passes over heartbeats, which change no node's zone or role.
-func (nodes nodeSet) next(stream *remote.Stream) (Reading, *remote.Failure) {
+// next passes over heartbeats, which change nothing that is kept.
+func (nodes nodeSet) next(ctx context.Context, conn *remote.Conn, stream *remote.Stream) (Reading, *remote.Failure) {
 	for {
-		event, failure := remote.Next[nodeMetadata](stream)
+		event, failure := remote.Next[nodeEvent](stream)
 		if failure != nil {
 			return Reading{}, failure
 		}
-		if event.Object.Metadata.Name == "" {
-			return Reading{}, &remote.Failure{Reason: remote.Garbled}
-		}
-		key, node := event.Object.key(), zone.NodeOf(event.Object.Metadata.Labels)
-		switch old, known := nodes[key]; {
+		name, n := event.Object.item().read()
+		changed := true
+		switch {
+		case name == "":
+			failure = notANode
 		case event.Type == watch.Deleted:
-			delete(nodes, key)
-		case known && old == node:
-			continue
-		case !known && len(nodes) == maxNodes:
-			return Reading{}, tooManyNodes
+			delete(nodes, nodeKey(name))
 		default:
-			nodes[key] = node
+			changed, failure = nodes.put(name, n)
 		}
-		return nodes.reading(), nil
+		if failure == nil && changed {
+			failure = nodes.date(ctx, conn)
+		}
+		if failure != nil {
+			return Reading{}, failure
+		}
+		if changed {
+			return nodes.reading(), nil
+		}
 	}
 }
 
-// reading keeps every etcd node and one worker of each zone, which is all that a decision needs.
-// It sorts them, so that the same nodes always give the same facts.
-func (nodes nodeSet) reading() Reading {
-	var kept []zone.Node
-	zones, hasWorker := map[string]bool{}, map[string]bool{}
-	for _, node := range nodes {
-		if node.Etcd || !hasWorker[node.Zone] {
-			kept = append(kept, node)
+// put keeps what a row does not tell about a node that is still not Ready.
+func (nodes nodeSet) put(name string, n node) (changed bool, failure *remote.Failure) {
+	old, known := nodes[nodeKey(name)]
+	switch {
+	case !known && len(nodes) == maxNodes:
+		return false, tooManyNodes
+	case n.Ready:
+	case n.since.IsZero():
+		n.since, n.Joining = old.since, !n.Etcd && (!known || old.Joining)
+	default:
+		n.Joining = n.Joining && (!known || old.Joining)
+	}
+	nodes[nodeKey(name)] = n
+	return !known || old != n, nil
+}
+
+// undated names the nodes that are not Ready since an unknown time, and whose time matters. While
+// a few workers have been down for longer, the others' does not, so the loss of a large zone costs
+// a few requests and not one for each node.
+func (nodes nodeSet) undated() (names []string) {
+	var workers []string
+	datedWorkers := 0
+	for _, n := range nodes {
+		switch {
+		case n.Ready:
+		case n.since.IsZero() && n.Etcd:
+			names = append(names, n.name)
+		case n.since.IsZero():
+			workers = append(workers, n.name)
+		case !n.Etcd:
+			datedWorkers++
 		}
-		zones[node.Zone], hasWorker[node.Zone] = true, hasWorker[node.Zone] || !node.Etcd
 	}
-	if delete(zones, ""); len(zones) > maxZones {
-		return failed(remote.TooLarge, fmt.Sprintf("over %d zones", maxZones))
+	if datedWorkers < fewNodes {
+		names = append(names, workers...)
 	}
-	slices.SortFunc(kept, func(a, b zone.Node) int {
-		return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(strconv.FormatBool(a.Etcd), strconv.FormatBool(b.Etcd)))
-	})
-	return Reading{Apply: func(f *Facts) { f.Nodes = kept }}
+	return names
+}
+
+// date reads whole nodes to learn since when they have not been Ready. It lists rather than gets,
+// since the agent may have no right to get a node.
+func (nodes nodeSet) date(ctx context.Context, conn *remote.Conn) *remote.Failure {
+	names := nodes.undated()
+	queries := []url.Values{{}}
+	if len(names) <= fewNodes {
+		queries = nil
+		for _, name := range names {
+			// Version 0 is answered from the API server's cache, so it does not wait for an etcd that has just lost a member.
+			queries = append(queries, url.Values{"fieldSelector": {fields.OneTermEqualSelector("metadata.name", name).String()}, "resourceVersion": {"0"}})
+		}
+	}
+	for _, query := range queries {
+		_, failure := listNodes(ctx, conn, "", query, func(name string, whole node) *remote.Failure {
+			if n, known := nodes[nodeKey(name)]; known && !n.Ready && !whole.Ready {
+				n.since, n.Joining = whole.since, n.Joining && whole.Joining
+				nodes[nodeKey(name)] = n
+			}
+			return nil
+		})
+		if failure != nil {
+			return failure
+		}
+	}
+	// A node that is still undated has recovered or gone since its row was sent, as the watch will tell.
+	for _, name := range names {
+		n := nodes[nodeKey(name)]
+		n.since = cmp.Or(n.since, time.Now())
+		nodes[nodeKey(name)] = n
+	}
+	return nil
 }

@@ -29,6 +29,7 @@ var All = []*Source{
 type Facts struct {
 	Upgrade           *upgrade.Status
 	Nodes             []zone.Node
+	NodeGroups        []zone.Group
 	Etcd              etcd.Operator
 	Topology          configv1.TopologyMode
 	Platform          configv1.PlatformType

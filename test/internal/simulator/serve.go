@@ -21,9 +21,9 @@ type call struct {
 	*http.Request
 	resource Resource
 	// name is set by the path of a get, or by a list's or watch's field selector.
-	name         string
-	get, watch   bool
-	metadataOnly bool
+	name       string
+	get, watch bool
+	form       form
 	// proceed serves a call as if there were no fault.
 	proceed func(call)
 }
@@ -33,9 +33,8 @@ func (s *Spoke) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Audit-Id", string(uuid.NewUUID()))
 	c := call{
 		ResponseWriter: w, Request: r, resource: Resource(r.URL.Path),
-		name:         strings.TrimPrefix(r.FormValue("fieldSelector"), "metadata.name="),
-		watch:        r.FormValue("watch") == "true",
-		metadataOnly: strings.Contains(r.Header.Get("Accept"), "as=PartialObjectMetadata"),
+		name:  strings.TrimPrefix(r.FormValue("fieldSelector"), "metadata.name="),
+		watch: r.FormValue("watch") == "true",
 	}
 	if _, known := Kinds[c.resource]; !known {
 		c.resource, c.name, c.get = Resource(path.Dir(r.URL.Path)), path.Base(r.URL.Path), true
@@ -44,6 +43,7 @@ func (s *Spoke) serve(w http.ResponseWriter, r *http.Request) {
 		c.fail(http.StatusNotFound)
 		return
 	}
+	c.form = formOf(r.Header.Get("Accept"), c.resource)
 	// Taken before the fault is looked up, so that a fault set in between still ends this watch.
 	view, _ := s.store.view(c.resource)
 	c.proceed = s.serveRead
@@ -92,10 +92,14 @@ func (c call) send(data []byte) bool {
 func (c call) selects(object stored) bool { return c.name == "" || c.name == object.name }
 
 func (c call) kind() schema.GroupVersionKind {
-	if c.metadataOnly {
+	switch c.form {
+	case asMetadata:
 		return metav1.SchemeGroupVersion.WithKind("PartialObjectMetadata")
+	case asRow:
+		return metav1.SchemeGroupVersion.WithKind("Table")
+	default:
+		return Kinds[c.resource]
 	}
-	return Kinds[c.resource]
 }
 
 func (s *Spoke) serveRead(c call) {
@@ -111,7 +115,7 @@ func (s *Spoke) serveRead(c call) {
 		if len(objects) == 0 {
 			c.fail(http.StatusNotFound)
 		} else {
-			c.send(objects[0].appendTo(nil, c.metadataOnly))
+			c.send(c.appendAlone(nil, objects[0], true))
 		}
 		return
 	}
@@ -122,11 +126,14 @@ func (s *Spoke) serveRead(c call) {
 	}
 	kind := c.kind()
 	out := fmt.Appendf(nil, `{"kind":"%sList","apiVersion":%q,"metadata":{"resourceVersion":"%d","continue":%q},"items":[`, kind.Kind, kind.GroupVersion(), version, next)
+	if c.form == asRow {
+		out = c.tableStart(version, next, true)
+	}
 	for i, object := range objects {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = object.appendTo(out, c.metadataOnly)
+		out = object.appendTo(out, c.form)
 	}
 	c.send(append(out, "]}\n"...))
 }

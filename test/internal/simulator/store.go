@@ -70,8 +70,8 @@ const versionPlaceholder = "@resourceVersion@"
 type Content struct{ objects map[Resource][]*encoded }
 
 type encoded struct {
-	name           string
-	whole, partial []byte
+	name                string
+	whole, partial, row []byte
 }
 
 // Encode takes a copy of the objects.
@@ -84,7 +84,8 @@ func Encode(objects *fixture.Spoke) *Content {
 		object.GetObjectKind().SetGroupVersionKind(Kinds[resource])
 		partial := meta.AsPartialObjectMetadata(object)
 		partial.TypeMeta = metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "PartialObjectMetadata"}
-		content.objects[resource] = append(content.objects[resource], &encoded{object.GetName(), must(json.Marshal(object)), must(json.Marshal(partial))})
+		metadata := must(json.Marshal(partial))
+		content.objects[resource] = append(content.objects[resource], &encoded{object.GetName(), must(json.Marshal(object)), metadata, encodeRow(resource, object, metadata)})
 	}
 	for _, objects := range content.objects {
 		slices.SortFunc(objects, func(a, b *encoded) int { return strings.Compare(a.name, b.name) })
@@ -98,11 +99,8 @@ type stored struct {
 	version int
 }
 
-func (o stored) appendTo(out []byte, metadataOnly bool) []byte {
-	document := o.whole
-	if metadataOnly {
-		document = o.partial
-	}
+func (o stored) appendTo(out []byte, as form) []byte {
+	document := [...][]byte{asWhole: o.whole, asMetadata: o.partial, asRow: o.row}[as]
 	before, after, _ := bytes.Cut(document, []byte(versionPlaceholder))
 	return append(strconv.AppendInt(append(out, before...), int64(o.version), 10), after...)
 }

@@ -21,6 +21,7 @@ func (s *Spoke) serveWatch(c call, number int, interrupted <-chan struct{}) {
 	if c.FormValue("allowWatchBookmarks") == "true" {
 		bookmarks = time.Tick(s.bookmarkPeriod)
 	}
+	first := true
 	for bookmarkDue := false; c.send(nil); {
 		view, version := s.store.view(c.resource)
 		if number > view.mutedUpTo {
@@ -30,7 +31,8 @@ func (s *Spoke) serveWatch(c call, number int, interrupted <-chan struct{}) {
 			}
 			for _, e := range view.history {
 				if e.version > seen && c.selects(e.stored) {
-					c.send(append(e.appendTo(fmt.Appendf(nil, `{"type":%q,"object":`, e.kind), c.metadataOnly), "}\n"...))
+					c.send(append(c.appendAlone(fmt.Appendf(nil, `{"type":%q,"object":`, e.kind), e.stored, first), "}\n"...))
+					first = false
 				}
 				seen = max(seen, e.version)
 			}
