@@ -9,7 +9,7 @@ RACE := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >
 PACKAGES ?= ./...
 TESTFLAGS ?=
 
-.PHONY: help build dist demo demo-up test test-monitoring chaos fuzz bench lint clean
+.PHONY: help build dist demo demo-up demo-placement unit test compat test-monitoring chaos fuzz bench lint clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,7 +26,7 @@ SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 # Otherwise an archive that root unpacks belongs to whoever has the builder's user id.
 TAR_OWNER = $(if $(findstring GNU,$(shell tar --version)),--owner=0 --group=0,--uid 0 --gid 0) --numeric-owner
 
-dist: $(TOOLS)/kubectl ## Build release archives, install.yaml and checksums in dist/ (IMAGE=, VERSION=, PLATFORMS=)
+dist: $(KUBECTL) ## Build release archives, install.yaml and checksums in dist/ (IMAGE=, VERSION=, PLATFORMS=)
 	@mkdir -p "$(DIST)" && cd "$(DIST)" && rm -f spokewatch_*.tar.gz install.yaml checksums.txt
 	@set -e; stage=$$(mktemp -d); trap 'rm -rf "$$stage"' EXIT; \
 	cp LICENSE "$$stage"; \
@@ -39,24 +39,44 @@ dist: $(TOOLS)/kubectl ## Build release archives, install.yaml and checksums in 
 		COPYFILE_DISABLE=1 tar $(TAR_OWNER) -czf "$(DIST)/spokewatch_$(VERSION)_$${os}_$$arch.tar.gz" -C "$$stage" \
 			spokewatch kubectl-spokewatch kubectl_complete-spokewatch LICENSE; \
 	done; \
-	$(TOOLS)/kubectl kustomize config/hub >"$$stage/install.yaml"; \
+	$(call tool,kubectl) kustomize config/hub >"$$stage/install.yaml"; \
 	sed 's|image: spokewatch$$|image: $(IMAGE)|' "$$stage/install.yaml" >"$(DIST)/install.yaml"
 	@cd "$(DIST)" && $(SHA256SUM) spokewatch_*.tar.gz install.yaml >checksums.txt && cat checksums.txt
 
-demo: tools build ## Start a small real fleet on loopback, show the labels following it, and stop it
-	@go run ./test/demo
+# The demo is built like bin/spokewatch, or Go would compile their shared dependencies a second time.
+# It is not started with `go run`, which would turn Ctrl-C into a failure.
+RUN_DEMO = $(GO_BUILD) -o $(TOOLS)/demo ./test/demo && exec $(TOOLS)/demo
 
-# Built first, since `go run` would turn Ctrl-C into a failure.
-demo-up: tools build ## Keep that fleet running until Ctrl-C, and print its kubeconfigs
-	@go build -o $(TOOLS)/demo ./test/demo
-	@exec $(TOOLS)/demo -keep
+demo: build $(API_SERVER) $(CRDS)/.done ## Start a small real fleet on loopback, show the labels following it, and stop it
+	@$(RUN_DEMO)
+
+demo-up: build $(API_SERVER) $(CRDS)/.done $(KUBECTL) ## Keep that fleet running until Ctrl-C, and print its kubeconfigs
+	@$(RUN_DEMO) -keep
+
+demo-placement: build $(API_SERVER) $(KUBECTL) $(SCHEDULING) ## Show the webhook rescue a stalled rollout, on the real scheduler
+	@$(RUN_DEMO) -placement
+
+# A package needs an API server if its tests depend on the package that starts one.
+UNIT_PACKAGES = $$(go list -test -f '{{.ImportPath}} {{.Deps}}' ./... | awk '$$1 ~ /\.test$$/ && !/internal\/controlplane/ { sub(/\.test$$/, "", $$1); print $$1 }')
+COVERAGE := .cache/coverage.out
+
+# The binary is for test/docs, which reads its help. Vetting is left to `make lint`, since it is slow.
+unit: export CGO_ENABLED = 0
+unit: build ## Run the tests that need no API server, and print the coverage of hub/ and spoke/
+	@mkdir -p .cache
+	@go test -vet=off -ldflags "-s -w" -coverpkg=./hub/...,./spoke/... -coverprofile=$(COVERAGE).all ./hub/... ./spoke/... $(UNIT_PACKAGES) $(TESTFLAGS)
+	@grep -v /spoke/webhook/ $(COVERAGE).all >$(COVERAGE)
+	@go tool cover -func=$(COVERAGE) | awk 'END { print "==> " $$NF " of the statements in hub/ and spoke/ are covered, the webhook aside" }'
 
 # Packages run one at a time, since each integration package starts API servers of its own.
-test: tools ## Run unit and integration tests (narrow them with PACKAGES= and TESTFLAGS=)
+test: tools released ## Run unit and integration tests (narrow them with PACKAGES= and TESTFLAGS=)
 	@echo "==> Building the binary under test $(if $(RACE),with,without) the race detector"
 	@go build $(RACE) -o $(TOOLS)/spokewatch ./cmd/spokewatch
 	@echo "==> Running the tests"
 	SPOKEWATCH_BINARY=$(TOOLS)/spokewatch go test $(RACE) -count=1 -p 1 -parallel 8 -timeout 40m $(PACKAGES) $(TESTFLAGS)
+
+compat: ## Run only the tests that hold this code to the last release
+	@$(MAKE) --no-print-directory test PACKAGES=./test/compat
 
 test-monitoring: ## Test the alerts and the dashboard; needs prometheus and promtool on PATH
 	@$(MAKE) --no-print-directory test PACKAGES=./test/monitoring TESTFLAGS="-tags monitoring $(TESTFLAGS)"
@@ -73,10 +93,10 @@ fuzz: ## Run each fuzz target for FUZZ_TIME
 	done
 
 BENCHFLAGS ?=
-bench: tools build ## Measure the agent on simulated fleets, beside a cache per cluster (BENCHFLAGS=-h lists the options)
+bench: build $(API_SERVER) $(CRDS)/.done ## Measure the agent on simulated fleets, beside a cache per cluster (BENCHFLAGS=-h lists the options)
 	@echo "==> Building the baseline"
 	@$(GO_BUILD) -o $(TOOLS)/baseline ./test/bench/baseline
-	@go run ./test/bench $(BENCHFLAGS)
+	@CGO_ENABLED=0 go run ./test/bench $(BENCHFLAGS)
 
 lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint, on tests too
 	go vet -tags monitoring ./...

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -115,7 +116,11 @@ func (f *fleet) spokewatch(ctx context.Context, args ...string) error {
 	return cmd.Run()
 }
 
-func (f *fleet) printAccess() {
+func (f *fleet) printAccess() error {
+	kubectl, err := program.Tool("kubectl")
+	if err != nil {
+		return err
+	}
 	step("The fleet is up. In another terminal:")
 	fmt.Printf(`
   export KUBECONFIG=%s
@@ -124,9 +129,10 @@ func (f *fleet) printAccess() {
   kubectl get clusterdeployments -n %s --show-labels
 
 The spokes' kubeconfigs:
-`, f.hub.Kubeconfig, program.InRepo("bin"), program.InRepo(".cache", "bin"), namespace)
+`, f.hub.Kubeconfig, program.InRepo("bin"), filepath.Dir(kubectl), namespace)
 	for _, s := range f.spokes {
 		fmt.Printf("  %-12s %s\n", s.name, s.server.Kubeconfig)
 	}
 	fmt.Printf("\nThe agent's metrics: http://%s/metrics\nPress Ctrl-C to stop.\n", f.agent.MetricsAddress)
+	return nil
 }

@@ -1,4 +1,5 @@
 // Command demo runs the real binary against a real hub API server and five real spoke API servers.
+// With -placement it shows the webhook on a spoke instead.
 package main
 
 import (
@@ -15,12 +16,15 @@ import (
 
 func main() {
 	keep := flag.Bool("keep", false, "keep the fleet running until interrupted")
+	placement := flag.Bool("placement", false, "show the webhook on a spoke, and not the fleet")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
-	err := runFleet(ctx, *keep)
-	if err == nil && !*keep {
+	var err error
+	if *placement {
 		step("On a spoke: a rollout that stalls on zone anti-affinity, until the webhook scopes it")
 		err = scheduling.DemoRollout(ctx, os.Stdout)
+	} else {
+		err = runFleet(ctx, *keep)
 	}
 	interrupted := ctx.Err() != nil
 	stop()
@@ -46,7 +50,9 @@ func runFleet(ctx context.Context, keep bool) (err error) {
 	if !keep {
 		return f.tour(ctx)
 	}
-	f.printAccess()
+	if err := f.printAccess(); err != nil {
+		return err
+	}
 	<-ctx.Done()
 	return nil
 }

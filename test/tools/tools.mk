@@ -3,6 +3,25 @@
 TOOLS := $(CURDIR)/.cache/bin
 CRDS := $(CURDIR)/.cache/crds
 GOLANGCI_LINT_VERSION := v2.14.0
+APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
+# The last release, to which test/compat holds this one. Its source is checked in, so that the tests
+# also run in a shallow clone and without git.
+RELEASE := c4103fd6c1954fa9e28fbf23b51d6d257f9ea715
+RELEASE_SOURCE := test/compat/testdata/release.tar.gz
+RELEASED := $(CURDIR)/.cache/released
+
+# A binary in KUBEBUILDER_ASSETS is used and not built. Tests run in their own folders, so they need a full path.
+ifneq ($(KUBEBUILDER_ASSETS),)
+ifeq ($(wildcard $(KUBEBUILDER_ASSETS)/.),)
+$(error KUBEBUILDER_ASSETS is $(KUBEBUILDER_ASSETS), which is not a folder)
+endif
+override KUBEBUILDER_ASSETS := $(abspath $(KUBEBUILDER_ASSETS))
+export KUBEBUILDER_ASSETS
+endif
+ready = $(and $(KUBEBUILDER_ASSETS),$(wildcard $(KUBEBUILDER_ASSETS)/$(1)))
+# $(call tool,NAMES) is where those binaries are, and $(call unless_ready,NAMES) those that must be built.
+tool = $(foreach name,$(1),$(or $(call ready,$(name)),$(TOOLS)/$(name)))
+unless_ready = $(foreach name,$(1),$(if $(call ready,$(name)),,$(TOOLS)/$(name)))
 
 module_dir = $$(go mod download $(1) && go list -m -f '{{.Dir}}' $(1))
 build_tool = @echo "==> Building $(@F) from source (once; $(2))"; \
@@ -31,6 +50,21 @@ $(TOOLS)/golangci-lint:
 	@echo "==> Building golangci-lint from source (once; a few minutes)"
 	@CGO_ENABLED=0 GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
 
+$(TOOLS)/apidiff:
+	@echo "==> Building apidiff from source (once; under a minute)"
+	@CGO_ENABLED=0 GOBIN=$(TOOLS) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+
+$(RELEASED)/.done: $(RELEASE_SOURCE)
+	@rm -rf $(RELEASED) && mkdir -p $(RELEASED)
+	@tar -xzf $< -C $(RELEASED)
+	@touch $@
+
+# With the flags of `make build`, so that the two share their compiled dependencies.
+$(TOOLS)/spokewatch-released: $(RELEASED)/.done
+	@echo "==> Building the last release (once)"
+	@cd $(RELEASED) && CGO_ENABLED=0 GOWORK=off go build -buildvcs=false -ldflags "-s -w -X main.version=$(RELEASE)" -o $@ ./cmd/spokewatch
+	@touch $@
+
 # OpenShift's and OCM's CRDs ship in their API modules. Hive's does not, so it is generated from the types.
 $(CRDS)/.done: go.mod $(TOOLS)/controller-gen
 	@echo "==> Collecting the Hive, OpenShift and Open Cluster Management CRDs"
@@ -46,5 +80,14 @@ $(CRDS)/.done: go.mod $(TOOLS)/controller-gen
 		$$api/cluster/v1/*_managedclusters.crd.yaml $$api/cluster/v1beta1/*_placements.crd.yaml $(CRDS)/ocm
 	@touch $@
 
-.PHONY: tools
-tools: $(TOOLS)/etcd $(KUBE_TOOLS) $(CRDS)/.done ## Build the Kubernetes binaries and CRDs that tests and the demo use
+API_SERVER := $(call unless_ready,etcd kube-apiserver)
+KUBECTL := $(call unless_ready,kubectl)
+SCHEDULING := $(call unless_ready,kube-scheduler kube-controller-manager)
+
+.PHONY: tools released release-source
+tools: $(API_SERVER) $(KUBECTL) $(SCHEDULING) $(CRDS)/.done ## Build the Kubernetes binaries and CRDs that the tests use
+
+released: $(TOOLS)/spokewatch-released $(TOOLS)/apidiff ## Build the last release and apidiff, for the compatibility tests
+
+release-source: ## Check in the source of commit RELEASE as the last release
+	git archive -o $(RELEASE_SOURCE) $(RELEASE) -- '*.go' go.mod go.sum ':!test' ':!*_test.go'
