@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"github.com/spokewatch/spokewatch/pkg/internal/text"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"
 )
@@ -33,8 +34,11 @@ func (r Report) Encode() (string, error) {
 		func() { cutUpgradeMessage(upgrades, 4<<10) },
 		func() { cutUpgradeMessage(upgrades, 256) },
 		func() { upgrades.NextMinor = nil },
+		func() { r.Readiness = r.Readiness.Shed(readiness.Brief) },
 		func() { cutZones(zones, 16) },
+		func() { r.Readiness = r.Readiness.Shed(readiness.Terse) },
 		func() { upgrades.BlockingOperators = nil },
+		func() { r.Readiness = r.Readiness.Shed(readiness.Bare) },
 		func() { cutZones(zones, 2) },
 		func() {
 			cutZones(zones, 0)

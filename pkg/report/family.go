@@ -17,6 +17,8 @@ const (
 	UpgradeFamily Family = "upgrade"
 	ZonesFamily   Family = "zones"
 	EtcdFamily    Family = "etcd"
+	// ReadinessFamily has the facts behind the verdicts on updates. Each of its causes changes with its own source.
+	ReadinessFamily Family = "readiness"
 )
 
 // families has one row for each family.
@@ -45,6 +47,11 @@ var families = []struct {
 		[]string{wellknown.LabelTopology, wellknown.LabelEtcdScalingStrategy, wellknown.LabelEtcdUnsafeOverride, wellknown.LabelEtcdSafeToScale},
 		func(r Report) map[string]string { return labelsOf(r.Etcd) },
 	},
+	{
+		ReadinessFamily,
+		[]string{wellknown.LabelUpgradeTarget, wellknown.LabelPatchTarget, wellknown.LabelChannel, wellknown.LabelUpdateState, wellknown.CauseLabelPrefix},
+		func(r Report) map[string]string { return r.Readiness.Labels() },
+	},
 }
 
 func labelsOf[Status interface{ Labels() map[string]string }](status *Status) map[string]string {
@@ -54,7 +61,7 @@ func labelsOf[Status interface{ Labels() map[string]string }](status *Status) ma
 	return (*status).Labels()
 }
 
-// FamilyOf returns the family of a label key, or "" for the state label and for unknown keys.
+// FamilyOf returns the family of a label key, or "" for the state label, the verdicts and unknown keys.
 func FamilyOf(key string) Family {
 	for _, family := range families {
 		if slices.ContainsFunc(family.keys, func(own string) bool {
@@ -78,12 +85,18 @@ func (r Report) Unread() []Family {
 	return unread
 }
 
-// Labels returns every label that the report calls for, all valid.
+// Labels returns every label that the report calls for, all valid. A report with a state has every
+// verdict among them.
 func (r Report) Labels() map[string]string {
 	labels := map[string]string{}
 	text.SetLabel(labels, wellknown.LabelState, string(r.State))
 	for _, family := range families {
 		maps.Copy(labels, family.labels(r))
+	}
+	if r.State != "" {
+		for _, verdict := range verdicts {
+			labels[verdict.key] = string(verdict.of(r))
+		}
 	}
 	return labels
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"
 )
@@ -53,6 +54,8 @@ type Report struct {
 	Upgrade *upgrade.Status `json:"upgrade,omitempty"`
 	Zones   *zone.Status    `json:"zones,omitempty"`
 	Etcd    *etcd.Status    `json:"etcd,omitempty"`
+	// Readiness says whether the cluster is ready to update, and how an update is going.
+	Readiness *readiness.Status `json:"readiness,omitempty"`
 
 	// Inherited names the families whose labels were found with no report to back them.
 	// Those labels are left as they are until the family is read.

@@ -59,6 +59,7 @@ func TestAStoredReportOpensWhole(t *testing.T) {
 		"zone.spokewatch.io/a": "quorum", "zone.spokewatch.io/b": "workers",
 		"spokewatch.io/topology": "HighlyAvailable", "spokewatch.io/etcd-scaling-strategy": "HAScalingStrategy",
 		"spokewatch.io/etcd-unsafe-override": "true", "spokewatch.io/etcd-safe-to-scale": "true",
+		"spokewatch.io/upgrade-ready": "unknown", "spokewatch.io/patch-ready": "unknown",
 	}
 	if diff := cmp.Diff(want, parsed.Labels()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

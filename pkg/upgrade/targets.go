@@ -1,17 +1,13 @@
 package upgrade
 
 import (
-	"cmp"
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 
 	configv1 "github.com/openshift/api/config/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	utilversion "k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/spokewatch/spokewatch/pkg/internal/release"
 	"github.com/spokewatch/spokewatch/pkg/internal/text"
 )
 
@@ -36,35 +32,19 @@ type RiskyTarget struct {
 	Risks   []string `json:"risks,omitempty"`
 }
 
-type minorVersion struct{ major, minor int }
-
-func (v minorVersion) String() string { return fmt.Sprintf("%d.%d", v.major, v.minor) }
-
-var minorPattern = regexp.MustCompile(`^v?(\d{1,9})\.(\d{1,9})(?:\D|$)`)
-
-func minorOf(version string) (minorVersion, bool) {
-	match := minorPattern.FindStringSubmatch(version)
-	if match == nil {
-		return minorVersion{}, false
-	}
-	major, _ := strconv.Atoi(match[1]) // The pattern admits only numbers that fit.
-	minor, _ := strconv.Atoi(match[2])
-	return minorVersion{major, minor}, true
-}
-
 func nextMinorTargets(running string, status configv1.ClusterVersionStatus) *Targets {
-	current, known := minorOf(running)
+	current, known := release.MinorOf(running)
 	if !known {
 		return nil
 	}
 	isLater := func(version string) bool {
-		offered, ok := minorOf(version)
-		return ok && cmp.Or(cmp.Compare(offered.major, current.major), cmp.Compare(offered.minor, current.minor)) > 0
+		offered, ok := release.MinorOf(version)
+		return ok && current.Before(offered)
 	}
 	var recommended []string
-	for _, release := range status.AvailableUpdates {
-		if isLater(release.Version) {
-			recommended = append(recommended, text.Name(release.Version))
+	for _, update := range status.AvailableUpdates {
+		if isLater(update.Version) {
+			recommended = append(recommended, text.Name(update.Version))
 		}
 	}
 	risksOf := map[string][]string{}
@@ -80,7 +60,7 @@ func nextMinorTargets(running string, status configv1.ClusterVersionStatus) *Tar
 	for _, version := range recommended {
 		delete(risksOf, version)
 	}
-	recommended, risky := newestFirst(recommended), newestFirst(slices.Collect(maps.Keys(risksOf)))
+	recommended, risky := release.NewestFirst(recommended), release.NewestFirst(slices.Collect(maps.Keys(risksOf)))
 	if len(recommended)+len(risky) == 0 {
 		return nil
 	}
@@ -104,26 +84,4 @@ func riskNames(update configv1.ConditionalUpdate) []string {
 	maps.DeleteFunc(applies, func(_ string, applies bool) bool { return !applies })
 	names := slices.Sorted(maps.Keys(applies))
 	return slices.Clone(names[:min(len(names), maxRisks)])
-}
-
-// newestFirst sorts and removes repeats. What is not a semantic version goes last.
-func newestFirst(versions []string) []string {
-	parsed := make(map[string]*utilversion.Version, len(versions))
-	for _, version := range versions {
-		semantic, err := utilversion.ParseSemantic(version)
-		if err != nil {
-			semantic = utilversion.MajorMinor(0, 0)
-		}
-		parsed[version] = semantic
-	}
-	return slices.SortedFunc(maps.Keys(parsed), func(a, b string) int {
-		switch {
-		case parsed[a].GreaterThan(parsed[b]):
-			return -1
-		case parsed[a].LessThan(parsed[b]):
-			return 1
-		default:
-			return cmp.Compare(a, b)
-		}
-	})
 }

@@ -1,13 +1,16 @@
-// Package upgrade decides from a ClusterVersion whether the next minor upgrade is blocked, and why.
+// Package upgrade reads from a ClusterVersion whether the cluster itself would refuse the next minor
+// upgrade, and why. A cluster that would not may still be in no state for one: see package readiness.
 package upgrade
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 
 	configv1 "github.com/openshift/api/config/v1"
 
+	"github.com/spokewatch/spokewatch/pkg/internal/release"
 	"github.com/spokewatch/spokewatch/pkg/internal/text"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
@@ -40,8 +43,10 @@ type Status struct {
 	// MessageDigest identifies the message whatever the order of its lines.
 	MessageDigest string `json:"messageDigest,omitempty"`
 	// BlockingOperators are the ClusterOperators whose own Upgradeable is False. Decide leaves
-	// this and OperatorsProblem to the caller, since they take a second read.
+	// this and the next two fields to the caller, since they take a second read: see WithOperators.
 	BlockingOperators []string `json:"blockingOperators,omitempty"`
+	// OperatorReason is the one blocking operator's own reason, where Reason says nothing. See Blocker.
+	OperatorReason string `json:"operatorReason,omitempty"`
 	// OperatorsProblem says why BlockingOperators may be out of date.
 	OperatorsProblem string `json:"operatorsProblem,omitempty"`
 
@@ -60,11 +65,11 @@ func Decide(version *configv1.ClusterVersion) Status {
 	history := version.Status.History
 	status := Status{
 		Upgradeable:    Allowed,
-		Version:        text.Name(runningVersion(version.Status)),
+		Version:        text.Name(release.Running(version.Status)),
 		DesiredVersion: text.Name(version.Status.Desired.Version),
 		Updating:       len(history) > 0 && history[0].State == configv1.PartialUpdate,
 		Channel:        text.Name(version.Spec.Channel),
-		Reasoning:      "ClusterVersion has no Upgradeable condition, so nothing blocks a minor upgrade.",
+		Reasoning:      "ClusterVersion has no Upgradeable condition.",
 	}
 	status.NextMinor = nextMinorTargets(status.Version, version.Status)
 
@@ -85,7 +90,7 @@ func Decide(version *configv1.ClusterVersion) Status {
 	message := cmp.Or(condition.Message, "Upgradeable: "+string(state))
 	status.Reason = cmp.Or(text.Name(condition.Reason), unspecifiedReason)
 	status.Message, status.MessageDigest = cutMessage(message), messageDigest(message)
-	status.Reasoning = "ClusterVersion's Upgradeable condition is " + string(state) + ". Patch updates are not affected."
+	status.Reasoning = "ClusterVersion's Upgradeable condition is " + string(state) + "."
 	return status
 }
 
@@ -101,17 +106,43 @@ func BlockingOperators(operators []configv1.ClusterOperator) []string {
 	return slices.Clone(names[:min(len(names), maxOperators)])
 }
 
+// WithOperators returns s with the operators whose own Upgradeable is False, given as the reason of
+// each by its name.
+func (s Status) WithOperators(reasons map[string]string) Status {
+	s.BlockingOperators, s.OperatorReason = nil, ""
+	if s.Upgradeable == Allowed {
+		return s
+	}
+	names := slices.Sorted(maps.Keys(reasons))
+	for _, name := range names[:min(len(names), maxOperators)] {
+		s.BlockingOperators = append(s.BlockingOperators, text.Name(name))
+	}
+	if s.Reason == release.OpaqueReason && len(names) == 1 {
+		s.OperatorReason = cmp.Or(text.Name(reasons[names[0]]), unspecifiedReason)
+	}
+	return s
+}
+
+// Blocker is the word for what blocks the upgrade. It is Reason, except where newer releases give
+// one that says nothing. It is then the word that older releases give.
+func (s Status) Blocker() string {
+	if s.Reason == release.OpaqueReason {
+		return cmp.Or(s.OperatorReason, "AdminAckRequired")
+	}
+	return s.Reason
+}
+
 // Labels returns the upgrade labels, all valid.
 func (s Status) Labels() map[string]string {
 	labels := map[string]string{wellknown.LabelUpdating: strconv.FormatBool(s.Updating)}
 	text.SetLabel(labels, wellknown.LabelUpgradeable, string(s.Upgradeable))
 	text.SetLabel(labels, wellknown.LabelVersion, s.Version)
-	if minor, ok := minorOf(s.Version); ok {
+	if minor, ok := release.MinorOf(s.Version); ok {
 		labels[wellknown.LabelMinorVersion] = minor.String()
 	}
 	if s.Upgradeable != Allowed {
 		labels[wellknown.HiveMinorUpgradeUnavailable] = "true"
-		labels[wellknown.LabelUpgradeBlocker] = cmp.Or(text.LabelValue(s.Reason), unspecifiedReason)
+		labels[wellknown.LabelUpgradeBlocker] = cmp.Or(text.LabelValue(s.Blocker()), unspecifiedReason)
 	}
 	return labels
 }
@@ -123,17 +154,4 @@ func upgradeableCondition(conditions []configv1.ClusterOperatorStatusCondition) 
 		}
 	}
 	return nil
-}
-
-// runningVersion relies on the history being newest first.
-func runningVersion(status configv1.ClusterVersionStatus) string {
-	for _, entry := range status.History {
-		if entry.State == configv1.CompletedUpdate {
-			return entry.Version
-		}
-	}
-	if len(status.History) > 0 {
-		return status.History[len(status.History)-1].Version
-	}
-	return status.Desired.Version
 }

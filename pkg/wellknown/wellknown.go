@@ -4,7 +4,7 @@ package wellknown
 
 import "strings"
 
-// Prefix begins every spokewatch key except the per-zone labels.
+// Prefix begins every spokewatch key except the labels of zones and causes.
 const Prefix = "spokewatch.io/"
 
 // Labels that the hub agent keeps on a ClusterDeployment.
@@ -79,5 +79,5 @@ const (
 // IsAgentLabel reports whether the hub agent owns this label key on a ClusterDeployment.
 func IsAgentLabel(key string) bool {
 	return strings.HasPrefix(key, Prefix) || strings.HasPrefix(key, ZoneLabelPrefix) ||
-		key == HiveMinorUpgradeUnavailable
+		strings.HasPrefix(key, CauseLabelPrefix) || key == HiveMinorUpgradeUnavailable
 }

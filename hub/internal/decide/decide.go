@@ -102,7 +102,7 @@ func nextReport(known *report.Report, c *cluster.Cluster, seen Observation, now 
 		next.State, next.Reason, next.Message = seen.State, seen.Reason, seen.Message
 	}
 	if next.State == report.Paused {
-		return next
+		return next.WithoutVerdicts()
 	}
 	settings := spoke.Settings{Pin: c.Labels[wellknown.LabelPinnedZone], Now: now}
 	if request, found := c.Annotations[wellknown.AnnotationPinZone]; found {

@@ -79,9 +79,9 @@ func TestAnEditedReportIsPutRightFromMemory(t *testing.T) {
 }
 
 func TestAPauseFreezesTheLabels(t *testing.T) {
-	s := newScene(t).see(reading()).label("version=edited")
+	s := newScene(t).see(reading()).label("version=edited upgrade-ready=true")
 	s.annotations[wellknown.AnnotationPinZone] = "c"
-	s.see(trouble(report.Paused, "ReconcilePaused")).expect("state=paused version=edited pinned-zone=a")
+	s.see(trouble(report.Paused, "ReconcilePaused")).expect("state=paused version=edited pinned-zone=a upgrade-ready=unknown")
 	s.see(reading()).expect("state=current version=4.18.9 pinned-zone=c")
 }
 

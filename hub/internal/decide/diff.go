@@ -38,7 +38,7 @@ func wantedLabels(current map[string]string, next report.Report) map[string]stri
 func withState(current map[string]string, state report.State) map[string]string {
 	labels := map[string]string{}
 	maps.Copy(labels, current)
-	labels[wellknown.LabelState] = string(state)
+	maps.Copy(labels, report.Report{State: state}.Labels()) // The verdicts go with the state.
 	return labels
 }
 

@@ -22,12 +22,12 @@ import (
 )
 
 // Labels are the agent's labels with short keys: "state" for spokewatch.io/state, "zone/a" for
-// zone.spokewatch.io/a, and "hive" for Hive's label. In an expectation, "" means absent.
+// zone.spokewatch.io/a, "cause/A" likewise, and "hive" for Hive's label. In an expectation, "" means absent.
 type Labels map[string]string
 
 // LabelsOf picks out the agent's labels.
 func LabelsOf(all map[string]string) Labels {
-	shorten := strings.NewReplacer(wellknown.ZoneLabelPrefix, "zone/", wellknown.Prefix, "", wellknown.HiveMinorUpgradeUnavailable, "hive")
+	shorten := strings.NewReplacer(wellknown.ZoneLabelPrefix, "zone/", wellknown.CauseLabelPrefix, "cause/", wellknown.Prefix, "", wellknown.HiveMinorUpgradeUnavailable, "hive")
 	labels := Labels{}
 	for key, value := range all {
 		if wellknown.IsAgentLabel(key) {
@@ -37,9 +37,15 @@ func LabelsOf(all map[string]string) Labels {
 	return labels
 }
 
-// With returns a copy with the changes made. An empty value removes its key.
+var unknownVerdicts = Labels{"upgrade-ready": "unknown", "patch-ready": "unknown"}
+
+// With returns a copy with the changes made. An empty value removes its key. A change to any state
+// but current also makes the verdicts unknown.
 func (l Labels) With(changes Labels) Labels {
 	merged := maps.Clone(l)
+	if state := changes["state"]; state != "" && state != string(report.Current) {
+		maps.Copy(merged, unknownVerdicts)
+	}
 	maps.Copy(merged, changes)
 	maps.DeleteFunc(merged, func(_, value string) bool { return value == "" })
 	return merged
@@ -97,9 +103,11 @@ func (c *Cluster) Expect(want Labels) *hivev1.ClusterDeployment {
 	return c.Await(func(cd *hivev1.ClusterDeployment) error { return LabelsOf(cd.Labels).Check(want) })
 }
 
-// ExpectExactly waits until the agent's labels are these and no others.
+// ExpectExactly waits until the agent's labels are these and no others. With any state but current,
+// verdicts that are not named must be unknown.
 func (c *Cluster) ExpectExactly(want Labels) *hivev1.ClusterDeployment {
 	c.t.Helper()
+	want = Labels{}.With(want)
 	return c.Await(func(cd *hivev1.ClusterDeployment) error {
 		if diff := cmp.Diff(want, LabelsOf(cd.Labels)); diff != "" {
 			return fmt.Errorf("labels differ (-want +got):\n%s", diff)

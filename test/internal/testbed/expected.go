@@ -16,6 +16,7 @@ func ThreeZoneLabels() Labels {
 		"zone-state": "multi-zone", "survives-zone-loss": "true",
 		"zone/us-east-1a": "control-plane", "zone/us-east-1b": "control-plane", "zone/us-east-1c": "control-plane",
 		"topology": "HighlyAvailable", "etcd-scaling-strategy": "HAScalingStrategy", "etcd-safe-to-scale": "true",
+		"upgrade-ready": "unknown", "patch-ready": "unknown",
 	}
 }
 

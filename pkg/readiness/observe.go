@@ -1,0 +1,113 @@
+package readiness
+
+import (
+	"fmt"
+	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/spokewatch/spokewatch/pkg/etcd"
+)
+
+// withoutNeedlessSources settles the sources that a cluster's topology makes needless, so that trouble
+// with one of them costs no verdict.
+func (f Facts) withoutNeedlessSources() Facts {
+	switch {
+	case f.Topology == nil:
+		f.Budgets = Source[Budgets]{}
+		if f.Pools.Facts == nil {
+			f.Pools = Source[Pools]{}
+		}
+	case *f.Topology == configv1.SingleReplicaTopologyMode:
+		// A single node is updated without being drained.
+		f.Budgets = Source[Budgets]{Facts: &Budgets{}}
+	case *f.Topology == configv1.ExternalTopologyMode:
+		f.Etcd = &etcd.Operator{}
+		if f.Pools.Facts == nil {
+			f.Pools = Source[Pools]{Facts: &Pools{}}
+		}
+	}
+	return f
+}
+
+// sourceState is how one source is doing.
+type sourceState struct {
+	name    SourceName
+	read    bool
+	problem string
+}
+
+func (f Facts) sources() []sourceState {
+	return []sourceState{
+		{VersionSource, f.Version != nil, ""},
+		{TopologySource, f.Topology != nil, ""},
+		{NodesSource, f.Nodes != nil, ""},
+		{EtcdSource, f.Etcd != nil && f.Topology != nil, f.etcdProblem()},
+		{OperatorsSource, f.Operators.Facts != nil, f.Operators.Problem},
+		{PoolsSource, f.Pools.Facts != nil, f.Pools.Problem},
+		{GatesSource, f.Gates.Facts != nil, f.Gates.Problem},
+		{BudgetsSource, f.Budgets.Facts != nil, f.Budgets.Problem},
+		{APIsSource, f.APIs.Facts != nil, f.APIs.Problem},
+	}
+}
+
+// etcdProblem is for an Etcd object that was read but does not tell how the members are.
+func (f Facts) etcdProblem() string {
+	switch {
+	case f.Etcd == nil || f.Topology == nil:
+	case *f.Topology == configv1.ExternalTopologyMode || *f.Topology == configv1.SingleReplicaTopologyMode:
+	case f.Etcd.Members == 0:
+		return "The etcd operator gives no member counts."
+	case f.Etcd.CountsFrozen:
+		return "The etcd operator's member controller is degraded, so its counts may be old."
+	}
+	return ""
+}
+
+// observe returns the subjects of each cause that the facts can speak of. A cause that does not hold
+// has an entry with none, and one that cannot be told has no entry.
+func (d *decider) observe(f Facts) map[Name][]Subject {
+	seen := make(map[Name][]Subject, len(rules))
+	if v := f.Version; v != nil {
+		seen[Overrides], seen[NotUpgradeable], seen[Updating] = v.overrides, v.notUpgradeable, v.updating
+		seen[Failing], seen[ReleaseRejected] = v.failing, v.rejected
+		if gates := f.Gates.Facts; gates != nil {
+			seen[AdminAck] = gates.leaving(v.running)
+		}
+		if apis := f.APIs.Facts; apis != nil {
+			seen[RemovedAPIs] = apis.removedAfter(v.running)
+		}
+	}
+	if operators := f.Operators.Facts; operators != nil {
+		seen[OperatorNotUpgradeable], seen[OperatorUnhealthy] = operators.NotUpgradeable, operators.Unhealthy
+	}
+	if pools := f.Pools.Facts; pools != nil {
+		seen[PoolUpdating], seen[PoolPaused], seen[PoolDegraded] = pools.Updating, pools.Paused, pools.Degraded
+	}
+	if f.Nodes != nil {
+		// The etcd nodes go first, so that they are named however many workers are down.
+		seen[NodeNotReady] = append(append([]Subject(nil), f.Nodes.Etcd...), d.olderThan(nodePatience, f.Nodes.Others)...)
+	}
+	if budgets := f.Budgets.Facts; budgets != nil {
+		seen[DrainBlocked] = d.olderThan(budgetPatience, budgets.Exhausted)
+	}
+	switch members := f.Etcd; {
+	case members == nil:
+	case members.Healthy < members.Members:
+		seen[EtcdUnhealthy] = []Subject{{Name: "etcd", Detail: fmt.Sprintf("%d of %d members are healthy", members.Healthy, members.Members)}}
+	case f.etcdProblem() == "":
+		seen[EtcdUnhealthy] = nil
+	}
+	return seen
+}
+
+// olderThan takes subjects that are oldest first, and asks for another look when the next comes of age.
+func (d *decider) olderThan(age time.Duration, subjects []Subject) []Subject {
+	for i, subject := range subjects {
+		if due := subject.Since.Add(age); due.After(d.now) {
+			d.lookAgainAt(due)
+			return subjects[:i]
+		}
+	}
+	return subjects
+}

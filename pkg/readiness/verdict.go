@@ -1,0 +1,88 @@
+package readiness
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+const alertsNote = "Alerts are not checked."
+
+// listUnchecked fills in next.Unchecked. It returns the sources that have not answered and that the
+// last report had no complaint about.
+func listUnchecked(last, next *Status, facts Facts) (pending []SourceName) {
+	for _, source := range facts.sources() {
+		old := slices.IndexFunc(last.Unchecked, func(u Unchecked) bool { return u.Source == source.name })
+		switch {
+		case source.problem != "":
+			next.addUnchecked(source.name, source.problem)
+		case source.read:
+		case old >= 0:
+			next.addUnchecked(source.name, last.Unchecked[old].Problem)
+		default:
+			pending = append(pending, source.name)
+		}
+	}
+	return pending
+}
+
+func (s *Status) addUnchecked(source SourceName, problem string) {
+	s.Unchecked = append(s.Unchecked, Unchecked{source, oneLine(problem, 2*maxLineBytes)})
+	slices.SortFunc(s.Unchecked, func(a, b Unchecked) int { return cmp.Compare(a.Source, b.Source) })
+}
+
+// giveVerdicts lets a verdict stand while a source is pending, so that a restart writes nothing. A
+// verdict that would open has to wait for that source, which is then listed as unchecked.
+func giveVerdicts(last, next *Status, pending []SourceName) {
+	opens := func(kind Kind) bool {
+		was, is := last.Answer(kind).Ready, next.verdict(kind)
+		return (is == Ready || is == NoTarget) && was != is && was != Ready
+	}
+	minorOpens, patchOpens := opens(Minor), opens(Patch)
+	for _, source := range pending {
+		if minorOpens || patchOpens && source.neededFor(Patch) {
+			next.addUnchecked(source, "It has not answered yet.")
+		}
+	}
+	next.Upgrade.Ready, next.Patch.Ready = next.verdict(Minor), next.verdict(Patch)
+	next.Reasoning = next.reasoning()
+}
+
+func (s *Status) verdict(kind Kind) Verdict {
+	switch {
+	case len(s.Holding(kind)) > 0:
+		return NotReady
+	case len(s.UncheckedFor(kind)) > 0:
+		return Unknown
+	case s.Answer(kind).Target == "":
+		return NoTarget
+	}
+	return Ready
+}
+
+func (s *Status) reasoning() string {
+	patch := s.explain(Patch, "patch update")
+	if s.Upgrade.Ready == NotReady && s.Patch.Ready == Ready {
+		patch = "Patch updates are not affected."
+	}
+	return s.explain(Minor, "minor upgrade") + " " + patch + " " + alertsNote
+}
+
+func (s *Status) explain(kind Kind, update string) string {
+	var names []string
+	switch s.Answer(kind).Ready {
+	case NotReady:
+		for _, cause := range s.Holding(kind) {
+			names = append(names, string(cause.Name))
+		}
+		return "A " + update + " is held back by " + strings.Join(names, ", ") + "."
+	case Unknown:
+		for _, unchecked := range s.UncheckedFor(kind) {
+			names = append(names, string(unchecked.Source))
+		}
+		return "A " + update + " cannot be judged without " + strings.Join(names, ", ") + "."
+	case NoTarget:
+		return "No release is recommended for a " + update + "."
+	}
+	return "Nothing blocks a " + update + "."
+}

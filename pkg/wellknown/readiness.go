@@ -1,0 +1,18 @@
+package wellknown
+
+// Labels that say whether a cluster is ready to update, and how an update is going.
+const (
+	// LabelUpgradeReady and LabelPatchReady are verdicts: each is safe to select on alone.
+	LabelUpgradeReady = Prefix + "upgrade-ready"
+	LabelPatchReady   = Prefix + "patch-ready"
+
+	LabelUpgradeTarget = Prefix + "upgrade-target"
+	LabelPatchTarget   = Prefix + "patch-target"
+	LabelChannel       = Prefix + "channel"
+	LabelUpdateState   = Prefix + "update-state"
+	// CauseLabelPrefix is followed by the name of a cause that stands in an update's way.
+	CauseLabelPrefix = "cause.spokewatch.io/"
+)
+
+// AnnotationAccept lists causes, separated by commas, that are to hold back no update of this cluster.
+const AnnotationAccept = Prefix + "accept"
