@@ -245,6 +245,7 @@ type follower struct {
 	mu        sync.Mutex
 	snapshots []Snapshot
 	end       Condition
+	provenAt  time.Time
 }
 
 const testRefresh = 4 * time.Minute
@@ -259,6 +260,11 @@ func (f *fakeSpoke) follow(t *testing.T) *follower {
 	options := FollowOptions{
 		Refresh: testRefresh,
 		Backoff: func(failures int) time.Duration { return time.Second << min(failures-1, 8) },
+		Proven: func(at time.Time) {
+			seen.mu.Lock()
+			defer seen.mu.Unlock()
+			seen.provenAt = at
+		},
 		Publish: func(snapshot Snapshot) {
 			seen.mu.Lock()
 			defer seen.mu.Unlock()
@@ -266,7 +272,8 @@ func (f *fakeSpoke) follow(t *testing.T) *follower {
 		},
 	}
 	go func() {
-		end := clusterCondition(newSession(conn, options, true).run(t.Context()))
+		s := newSession(conn, options, true)
+		end := s.end(s.run(t.Context()))
 		seen.mu.Lock()
 		defer seen.mu.Unlock()
 		seen.end = end
@@ -292,4 +299,11 @@ func (s *follower) published() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.snapshots)
+}
+
+func (s *follower) ageOfProof() time.Duration {
+	synctest.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return time.Since(s.provenAt)
 }

@@ -46,6 +46,9 @@ type merger struct {
 func (s Snapshot) Merge(last report.Report, settings Settings) report.Report {
 	m := &merger{Settings: settings, seen: s, next: last}
 	m.next.Schema, m.next.Inherited = report.Schema, nil
+	if s.ClusterID != nil {
+		m.next.ClusterID = *s.ClusterID
+	}
 	for _, family := range families {
 		if read := family.merge(m); !read && slices.Contains(last.Inherited, family.name) {
 			m.next.Inherited = append(m.next.Inherited, family.name)
@@ -56,7 +59,7 @@ func (s Snapshot) Merge(last report.Report, settings Settings) report.Report {
 }
 
 func (k *knowledge) snapshot() Snapshot {
-	snapshot := Snapshot{Condition: k.condition()}
+	snapshot := Snapshot{Condition: k.condition(), Pending: k.awaitsOptional(), ClusterID: k.facts.ClusterID}
 	for _, family := range families {
 		family.assemble(&snapshot, k)
 	}

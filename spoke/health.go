@@ -53,6 +53,13 @@ func (k *knowledge) inRound() bool {
 	return k.any(func(s *sourceState) bool { return s.Required && s.activity == reading })
 }
 
+// followsAll reports whether every required source has facts, and an open watch if it needs one.
+func (k *knowledge) followsAll() bool {
+	return !k.any(func(s *sourceState) bool {
+		return k.needs(s) && (!s.answered || s.failure() != nil || s.Watch != nil && s.activity != watching)
+	})
+}
+
 // awaitsOptional reports whether an optional source has yet to answer for the first time.
 func (k *knowledge) awaitsOptional() bool {
 	return k.any(func(s *sourceState) bool { return !s.Required && !s.skipped && !s.answered })
@@ -91,8 +98,9 @@ func (k *knowledge) condition() Condition {
 }
 
 // clusterFailure tells trouble with the whole cluster, which ends the session, from trouble with
-// some of its sources. broken is true if the connection takes no more requests.
-func (k *knowledge) clusterFailure(broken bool) *remote.Failure {
+// some of its sources. broken is true if the connection takes no more requests, and answered if
+// it has ever brought an answer.
+func (k *knowledge) clusterFailure(broken, answered bool) *remote.Failure {
 	var first *remote.Failure
 	var required, transient, forbidden int
 	for i := range k.sources {
@@ -114,6 +122,9 @@ func (k *knowledge) clusterFailure(broken bool) *remote.Failure {
 		}
 	}
 	switch {
+	case broken && answered && k.any((*sourceState).lostConnection):
+		// The source is not at fault, so no snapshot may blame it.
+		return &remote.Failure{Reason: remote.ConnectionLost}
 	case k.inRound():
 		return nil
 	case transient == required, forbidden == required:

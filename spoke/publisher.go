@@ -5,12 +5,9 @@ import (
 	"time"
 )
 
-// The first snapshot waits for every source, so that a new cluster costs one write. These bound
-// how long a slow one may hold up the others.
-const (
-	requiredPatience = 3 * time.Second
-	optionalPatience = 300 * time.Millisecond
-)
+// The first snapshot waits for every source, so that a new cluster costs one write. This bounds how
+// long a slow one may hold up the others.
+const firstSnapshotPatience = 3 * time.Second
 
 // publisher decides when a session has a snapshot worth handing on.
 type publisher struct {
@@ -44,16 +41,9 @@ func (p *publisher) next(k *knowledge, now time.Time) *Snapshot {
 }
 
 func (p *publisher) mayBegin(k *knowledge, now time.Time) bool {
-	switch {
-	case k.inRound():
+	if k.inRound() {
 		// Until a required source has been read, it may yet be the whole cluster that is down.
 		return !now.Before(p.firstBy) && k.any(func(s *sourceState) bool { return s.Required && s.hasFacts() })
-	case k.awaitsOptional():
-		if by := now.Add(optionalPatience); by.Before(p.firstBy) {
-			p.firstBy = by
-		}
-		return !now.Before(p.firstBy)
-	default:
-		return true
 	}
+	return !k.awaitsOptional() || !now.Before(p.firstBy)
 }

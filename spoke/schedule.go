@@ -2,8 +2,12 @@ package spoke
 
 import (
 	"context"
+	"math/rand/v2"
 	"time"
 )
+
+// probeInterval is the longest time between two probes.
+const probeInterval = 40 * time.Second
 
 // However often its trigger changes, a source is read no more than once in this time.
 const minTriggerInterval = time.Second
@@ -46,12 +50,15 @@ func (s *session) startDue(ctx context.Context) (next time.Time) {
 	for i := range s.sources {
 		state := &s.sources[i]
 		s.followTrigger(state)
+		hasOwnTimer := !state.Required || state.Probe && state.hasFacts()
 		switch {
 		case state.activity != idle, state.skipped:
-		case state.Required && round, !state.Required && !now.Before(state.due):
-			state.began, state.due = now, now.Add(s.refresh)
+		case state.Required && round, hasOwnTimer && !now.Before(state.due):
+			if state.began, state.due = now, now.Add(s.refresh); state.Probe {
+				state.due = now.Add(probeInterval - rand.N(probeInterval/10))
+			}
 			s.start(ctx, state)
-		case !state.Required && state.due.Before(next):
+		case hasOwnTimer && state.due.Before(next):
 			next = state.due
 		}
 	}

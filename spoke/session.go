@@ -26,13 +26,15 @@ type session struct {
 	refresh time.Duration
 	// roundDue is when the required sources are next read.
 	roundDue time.Time
+	// probedAt is when the latest probe that succeeded was sent. It is zero once the caller has been told.
+	probedAt time.Time
 }
 
 func newSession(conn *remote.Conn, options FollowOptions, follow bool) *session {
 	return &session{
 		conn: conn, options: options, follow: follow, inbox: make(chan func()),
 		knowledge: newKnowledge(),
-		publisher: publisher{firstBy: time.Now().Add(requiredPatience)},
+		publisher: publisher{firstBy: time.Now().Add(firstSnapshotPatience)},
 		refresh:   options.Refresh - rand.N(options.Refresh/4+1),
 	}
 }
@@ -55,6 +57,7 @@ func (s *session) run(ctx context.Context) *remote.Failure {
 			return failure
 		}
 		now := time.Now()
+		s.prove()
 		wake := s.startDue(ctx)
 		if snapshot := s.publisher.next(&s.knowledge, now); snapshot != nil {
 			s.options.Publish(*snapshot)
@@ -71,13 +74,28 @@ func (s *session) run(ctx context.Context) *remote.Failure {
 
 // judge returns the failure of the whole cluster, if there is one, and otherwise closes a round that has ended.
 func (s *session) judge() *remote.Failure {
-	failure := s.clusterFailure(s.conn.Broken())
+	failure := s.clusterFailure(s.conn.Broken(), s.conn.Answered())
 	if !s.inRound() {
 		for i := range s.sources {
 			s.sources[i].newlyFailed = false
 		}
 	}
 	return failure
+}
+
+// prove tells the caller of a probe, once every required source is being followed too.
+func (s *session) prove() {
+	if !s.probedAt.IsZero() && s.options.Proven != nil && s.followsAll() {
+		s.options.Proven(s.probedAt)
+		s.probedAt = time.Time{}
+	}
+}
+
+// end describes why the session ended.
+func (s *session) end(failure *remote.Failure) Condition {
+	condition := clusterCondition(failure)
+	condition.Interrupted = failure.Reason == remote.ConnectionLost && s.conn.Answered()
+	return condition
 }
 
 func (s *session) send(ctx context.Context, handle func()) {

@@ -16,7 +16,11 @@ import (
 // Nothing that it points to is ever changed.
 type Snapshot struct {
 	Condition
-	Upgrade *upgrade.Status
+	// Pending is true while an optional source has yet to answer for the first time.
+	Pending bool
+	// ClusterID is ClusterVersion's spec.clusterID, or nil if this connection has not read it.
+	ClusterID *string
+	Upgrade   *upgrade.Status
 	// OperatorsRead is true once Upgrade.BlockingOperators has been filled in.
 	OperatorsRead bool
 	Zones         *zone.Cluster
@@ -31,6 +35,9 @@ type Condition struct {
 	Transient bool
 	// Incomplete is true while a slow source's first read is still under way.
 	Incomplete bool
+	// Interrupted is true if a connection that was getting answers came to an end, as after a GOAWAY.
+	// Only the next connection can tell whether anything is wrong.
+	Interrupted bool
 	// RetryAfter is how long the cluster asked to be left alone.
 	RetryAfter time.Duration
 }

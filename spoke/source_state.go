@@ -48,6 +48,10 @@ func (s *sourceState) failure() *remote.Failure { return cmp.Or(s.readFailure, s
 
 func (s *sourceState) hasFacts() bool { return s.answered && s.readFailure == nil }
 
+func (s *sourceState) lostConnection() bool {
+	return s.lostWatch || s.failure() != nil && s.failure().Reason == remote.ConnectionLost
+}
+
 // start reads a source, and follows it for as long as its watch lasts.
 func (s *session) start(ctx context.Context, state *sourceState) {
 	state.activity = reading
@@ -104,7 +108,12 @@ func (s *session) onRead(state *sourceState, result source.Reading, watched bool
 	case watched:
 		state.activity, state.failures = watching, 0
 	case failure == nil:
-		state.failures = 0
+		if state.failures = 0; state.Probe {
+			s.probedAt = state.began
+		}
+	case state.Probe && state.newlyFailed:
+		// The other sources tell whether this one has failed alone.
+		s.readWithin(state, failure.RetryAfter)
 	case s.needs(state), !state.Required && failure.Transient():
 		// Any other failure is not worth more than a new try at each refresh.
 		state.failures++

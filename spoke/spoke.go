@@ -3,10 +3,12 @@
 //
 // A session has one connection, over which it reads each source: an object or a list, such as the
 // ClusterVersion or the Nodes. Sources that change often are listed and then watched. The others are
-// read again on a timer, which also shows that the credentials still work, since an open watch is
-// never authenticated again. The session keeps facts rather than objects, and publishes them as
-// snapshots. A source that fails is retried alone. The session ends only when the whole cluster
-// fails, and reconnecting is left to its caller.
+// read again on a timer. One of those is the probe, and is read every 40 seconds: an open watch is
+// never authenticated again, and stays open while etcd is dead, so only a new read proves anything.
+//
+// The session keeps facts rather than objects, and publishes them as snapshots. A source that fails
+// is retried alone. The session ends only when the whole cluster fails or the connection does, and
+// reconnecting is left to its caller.
 package spoke
 
 import (
@@ -35,10 +37,27 @@ func NewEndpoint(kubeconfig []byte, options EndpointOptions) (*Endpoint, error) 
 	return &Endpoint{endpoint}, nil
 }
 
-// Equal reports whether both came from the same kubeconfig and options.
+// NewTokenEndpoint checks an address, a bearer token and a PEM bundle of the authorities to trust,
+// under the same rules as NewEndpoint. With no bundle, the system's authorities are trusted.
+func NewTokenEndpoint(server string, token, authorities []byte, options EndpointOptions) (*Endpoint, error) {
+	endpoint, err := remote.ParseToken(server, token, authorities, options)
+	if err != nil {
+		return nil, err
+	}
+	return &Endpoint{endpoint}, nil
+}
+
+// Validity returns when the credentials say that they were issued and that they expire. Either is
+// zero if they do not say.
+func (e *Endpoint) Validity() (from, until time.Time) { return e.remote.Validity() }
+
+// Equal reports whether both came from the same credentials and options.
 func (e *Endpoint) Equal(other *Endpoint) bool { return e.remote.Equal(other.remote) }
 
-// FollowOptions are all required. The functions are called from Follow's own goroutine.
+// ProofInterval is the longest time between two calls of FollowOptions.Proven while all is well.
+const ProofInterval = probeInterval + remote.Timeout
+
+// FollowOptions are all required but Proven. The functions are called from Follow's own goroutine.
 type FollowOptions struct {
 	// Refresh is the longest time between reads of the sources that are not watched.
 	Refresh time.Duration
@@ -46,17 +65,21 @@ type FollowOptions struct {
 	Backoff func(failures int) time.Duration
 	// Publish is given each new snapshot. It must not block.
 	Publish func(Snapshot)
+	// Proven is given a time at which the cluster is known to have been readable, while every required
+	// source is being followed. The first call comes before the first current snapshot. It must not block.
+	Proven func(at time.Time)
 }
 
 // Follow connects and publishes snapshots until the cluster as a whole fails or ctx ends.
 // It returns what went wrong, once the connection is closed.
 func Follow(ctx context.Context, endpoint *Endpoint, options FollowOptions) Condition {
 	conn, failure := dial(ctx, endpoint)
-	if failure == nil {
-		defer conn.Close()
-		failure = newSession(conn, options, true).run(ctx)
+	if failure != nil {
+		return clusterCondition(failure)
 	}
-	return clusterCondition(failure)
+	defer conn.Close()
+	s := newSession(conn, options, true)
+	return s.end(s.run(ctx))
 }
 
 // dial uses a goroutine of its own, so that the deep stack of a TLS handshake is freed at once.

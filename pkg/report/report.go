@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/pkg/internal/text"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"
@@ -50,6 +51,11 @@ type Report struct {
 	Message string `json:"message"`
 	// Since is when State last changed.
 	Since time.Time `json:"since,omitzero"`
+	// ClusterID is the spoke's own id, from its ClusterVersion. The facts are those of that cluster.
+	ClusterID string `json:"clusterID,omitempty"`
+	// CredentialsExpire is set only once the end of the agent's token or certificate is near, so that
+	// a rotation in good time costs no write.
+	CredentialsExpire time.Time `json:"credentialsExpire,omitzero"`
 
 	Upgrade *upgrade.Status `json:"upgrade,omitempty"`
 	Zones   *zone.Status    `json:"zones,omitempty"`
@@ -79,3 +85,6 @@ func Parse(annotation string) (Report, error) {
 	}
 	return report, nil
 }
+
+// CutClusterID returns an id as a report holds it. A real one is a UUID, and is never cut.
+func CutClusterID(id string) string { return text.Cut(id, 64) }

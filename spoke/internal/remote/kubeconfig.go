@@ -79,7 +79,7 @@ func ParseKubeconfig(data []byte, options Options) (*Endpoint, error) {
 		},
 		digest: sha256.Sum256(fmt.Appendf(nil, "%x %#v", sha256.Sum256(data), options)),
 	}
-	if err := cmp.Or(e.setAddress(cluster, options), e.checkCredentials()); err != nil {
+	if err := cmp.Or(e.setServer(cluster.Server, "the kubeconfig's server", options), e.setProxy(cluster.ProxyURL), e.checkCredentials()); err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -133,8 +133,9 @@ func refuseUnsafe(cluster *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo, op
 	return nil
 }
 
-func (e *Endpoint) setAddress(cluster *clientcmdapi.Cluster, options Options) (err error) {
-	if e.server, err = parseServer(cluster.Server, "the kubeconfig's server"); err != nil {
+// setServer applies the overrides to an address. field is how an error names that address.
+func (e *Endpoint) setServer(address, field string, options Options) (err error) {
+	if e.server, err = parseServer(address, field); err != nil {
 		return err
 	}
 	if options.URLOverride != "" {
@@ -147,8 +148,12 @@ func (e *Endpoint) setAddress(cluster *clientcmdapi.Cluster, options Options) (e
 			return errors.New("apiServerIPOverride is not an IPv4 or IPv6 address")
 		}
 	}
-	if cluster.ProxyURL != "" {
-		e.proxy, err = url.Parse(cluster.ProxyURL)
+	return nil
+}
+
+func (e *Endpoint) setProxy(address string) (err error) {
+	if address != "" {
+		e.proxy, err = url.Parse(address)
 		if err != nil || e.proxy.Host == "" || !slices.Contains([]string{"http", "https", "socks5"}, e.proxy.Scheme) {
 			return errors.New("the kubeconfig's proxy-url is not an http, https or socks5 URL")
 		}
@@ -168,7 +173,7 @@ func parseServer(address, field string) (*url.URL, error) {
 	case server.Scheme != "https":
 		return nil, fmt.Errorf("%s is refused: it must use https, since http:// would send credentials in the clear", field)
 	case server.User != nil:
-		return nil, fmt.Errorf("%s is refused: credentials belong under users, not in the URL", field)
+		return nil, fmt.Errorf("%s is refused: credentials belong with the user, not in the URL", field)
 	}
 	return server, nil
 }

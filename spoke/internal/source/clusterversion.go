@@ -3,6 +3,7 @@ package source
 import (
 	configv1 "github.com/openshift/api/config/v1"
 
+	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 )
 
@@ -15,5 +16,6 @@ var ClusterVersion = &Source{
 
 func interpretClusterVersion(version *configv1.ClusterVersion) Reading {
 	status := upgrade.Decide(version)
-	return Reading{Apply: func(f *Facts) { f.Upgrade = &status }}
+	id := report.CutClusterID(string(version.Spec.ClusterID))
+	return Reading{Apply: func(f *Facts) { f.Upgrade, f.ClusterID = &status, &id }}
 }

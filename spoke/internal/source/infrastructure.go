@@ -14,6 +14,7 @@ import (
 var Infrastructure = &Source{
 	Name:     "Infrastructure",
 	Required: true,
+	Probe:    true,
 	Reread:   readInfrastructure,
 }
 

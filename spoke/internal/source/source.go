@@ -27,6 +27,8 @@ var All = []*Source{
 // Facts are all that a session keeps of a cluster's objects. Each source fills in its own fields.
 // Snapshots share what the fields point to, so a source replaces a value and never changes one.
 type Facts struct {
+	// ClusterID is nil until ClusterVersion has been read. It outlives a later failure of that source.
+	ClusterID         *string
 	Upgrade           *upgrade.Status
 	Nodes             []zone.Node
 	NodeGroups        []zone.Group
@@ -49,6 +51,9 @@ type Source struct {
 	Required bool
 	// AbsentWhenHosted excuses a required source on a cluster with a hosted control plane.
 	AbsentWhenHosted bool
+	// Probe marks the one small source that is read far more often than the refresh. Each answer
+	// proves that the API server, its etcd and the credentials still work, which an open watch does not.
+	Probe bool
 
 	// Watch lists a watched source, and says how to follow it from there. The Feed is nil if the list failed.
 	Watch func(context.Context, *remote.Conn) (Reading, *Feed)
