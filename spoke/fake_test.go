@@ -120,7 +120,10 @@ func etcdObject(members string) *operatorv1.Etcd {
 }
 
 func node(name, zone, role string) *corev1.Node {
-	return &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelTopologyZone: zone, "node-role.kubernetes.io/" + role: ""}}}
+	return &corev1.Node{
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelTopologyZone: zone, "node-role.kubernetes.io/" + role: ""}},
+		Status:     corev1.NodeStatus{Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}},
+	}
 }
 
 func (f *fakeSpoke) put(collection string, object metav1.Object) {
@@ -242,6 +245,7 @@ type follower struct {
 	mu        sync.Mutex
 	snapshots []Snapshot
 	end       Condition
+	provenAt  time.Time
 }
 
 const testRefresh = 4 * time.Minute
@@ -256,6 +260,11 @@ func (f *fakeSpoke) follow(t *testing.T) *follower {
 	options := FollowOptions{
 		Refresh: testRefresh,
 		Backoff: func(failures int) time.Duration { return time.Second << min(failures-1, 8) },
+		Proven: func(at time.Time) {
+			seen.mu.Lock()
+			defer seen.mu.Unlock()
+			seen.provenAt = at
+		},
 		Publish: func(snapshot Snapshot) {
 			seen.mu.Lock()
 			defer seen.mu.Unlock()
@@ -263,7 +272,8 @@ func (f *fakeSpoke) follow(t *testing.T) *follower {
 		},
 	}
 	go func() {
-		end := clusterCondition(newSession(conn, options, true).run(t.Context()))
+		s := newSession(conn, options, true)
+		end := s.end(s.run(t.Context()))
 		seen.mu.Lock()
 		defer seen.mu.Unlock()
 		seen.end = end
@@ -289,4 +299,11 @@ func (s *follower) published() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.snapshots)
+}
+
+func (s *follower) ageOfProof() time.Duration {
+	synctest.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return time.Since(s.provenAt)
 }
