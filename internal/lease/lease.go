@@ -18,6 +18,7 @@ import (
 const UsualNamespace = "spokewatch"
 
 // LeaseName differs for each scope, so that only agents with the same clusters wait for each other.
+// ManagedClusters is left out, so that turning it on or off is an ordinary rolling update.
 func (s Scope) LeaseName() string {
 	name := "spokewatch-hub"
 	if s.Namespace != "" || !s.Selector.Empty() {
@@ -31,14 +32,21 @@ func (s Scope) LeaseName() string {
 }
 
 // Stamp records the scope on a Lease, and leaves its other labels and annotations alone.
-func (s Scope) Stamp(lease *metav1.ObjectMeta) {
+func (s Scope) Stamp(lease *coordinationv1.Lease) {
 	lease.Labels = labels.Merge(lease.Labels, labels.Set{
 		"app.kubernetes.io/name":      "spokewatch",
 		"app.kubernetes.io/component": "hub",
 		wellknown.LeaseLabelShard:     s.ShardLabel(),
 		wellknown.LeaseLabelNamespace: s.Namespace,
 	})
-	metav1.SetMetaDataAnnotation(lease, wellknown.LeaseAnnotationSelector, s.Selector.String())
+	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, wellknown.LeaseAnnotationSelector, s.Selector.String())
+	// The first release keeps annotations that it does not know. So this one names the holder, and
+	// lapses when such an agent takes the Lease after a rollback.
+	if holder := ptr.Deref(lease.Spec.HolderIdentity, ""); !s.ManagedClusters {
+		delete(lease.Annotations, wellknown.LeaseAnnotationManagedClusters)
+	} else if holder != "" {
+		lease.Annotations[wellknown.LeaseAnnotationManagedClusters] = holder
+	}
 }
 
 // Lease is what one Lease, among those that match wellknown.LeaseSelector, says of its agent.
@@ -66,6 +74,8 @@ func Parse(object *coordinationv1.Lease) Lease {
 		Duration: time.Duration(ptr.Deref(object.Spec.LeaseDurationSeconds, 0)) * time.Second,
 	}
 	l.Scope.Shard, l.Scope.Shards, _ = parseShard(object.Labels[wellknown.LeaseLabelShard], "-of-")
+	follower := object.Annotations[wellknown.LeaseAnnotationManagedClusters]
+	l.Scope.ManagedClusters = follower != "" && (l.Holder == follower || l.Holder == "")
 	recorded, isRecorded := object.Annotations[wellknown.LeaseAnnotationSelector]
 	if selector, err := labels.Parse(recorded); isRecorded && err == nil {
 		l.Scope.Selector = selector

@@ -37,7 +37,7 @@ func TestALeaseTellsWhichClustersItsAgentCovers(t *testing.T) {
 	} {
 		scope := mustScope(t, test.namespace, test.selector, test.shard)
 		object := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: scope.LeaseName()}}
-		scope.Stamp(&object.ObjectMeta)
+		scope.Stamp(object)
 		if selector, _ := labels.Parse(wellknown.LeaseSelector); !selector.Matches(labels.Set(object.Labels)) {
 			t.Errorf("%+v: %s does not find %v", test, wellknown.LeaseSelector, object.Labels)
 		}
@@ -65,5 +65,49 @@ func TestHeld(t *testing.T) {
 		if got := Parse(&coordinationv1.Lease{Spec: spec}).Held(now); got != (name == "held") {
 			t.Errorf("%s: got %t", name, got)
 		}
+	}
+}
+
+func TestALeaseTellsWhetherItsAgentFollowsManagedClusters(t *testing.T) {
+	plain, following := mustScope(t, "", "", ""), mustScope(t, "", "", "")
+	following.ManagedClusters = true
+	object := &coordinationv1.Lease{}
+	for _, step := range []struct {
+		name, holder string
+		// scope is nil for an agent that knows nothing of the annotation.
+		scope *Scope
+		want  bool
+	}{
+		{"without the flag", "a", &plain, false},
+		{"with it", "b", &following, true},
+		{"released for a standby", "", &following, true},
+		{"rolled back to the first release", "c", nil, false},
+		{"rolled forward", "d", &following, true},
+		{"without the flag again", "e", &plain, false},
+		{"released by that agent", "", &plain, false},
+	} {
+		if object.Spec.HolderIdentity = &step.holder; step.scope != nil {
+			step.scope.Stamp(object)
+		}
+		if got := Parse(object).Scope.CoversManagedCluster("imported", nil); got != step.want {
+			t.Errorf("%s: got %t", step.name, got)
+		}
+	}
+}
+
+func TestWhichManagedClustersAScopeCovers(t *testing.T) {
+	scope := mustScope(t, "imported", "env!=test", "")
+	scope.ManagedClusters = true
+	for text, want := range map[string]bool{
+		"": true, "vendor=OpenShift": true, "vendor=openshift": true, "vendor=OpenShiftDedicated": true, "vendor=auto-detect": true,
+		"vendor=EKS": false, "vendor=MicroShift": false, "vendor=OpenShift,env=test": false,
+	} {
+		set, err := labels.ConvertSelectorToLabelsMap(text)
+		if got := scope.CoversManagedCluster("imported", set); err != nil || got != want {
+			t.Errorf("%q: got %t, %v", text, got, err)
+		}
+	}
+	if scope.CoversManagedCluster("other", nil) {
+		t.Error("it covers a cluster outside its namespace")
 	}
 }

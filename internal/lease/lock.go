@@ -132,11 +132,11 @@ type stamper struct {
 func (s stamper) Leases(string) coordinationclient.LeaseInterface { return s }
 
 func (s stamper) Create(ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions) (*coordinationv1.Lease, error) {
-	s.scope.Stamp(&lease.ObjectMeta)
+	s.scope.Stamp(lease)
 	return s.LeaseInterface.Create(ctx, lease, options)
 }
 
 func (s stamper) Update(ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions) (*coordinationv1.Lease, error) {
-	s.scope.Stamp(&lease.ObjectMeta)
+	s.scope.Stamp(lease)
 	return s.LeaseInterface.Update(ctx, lease, options)
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
@@ -27,6 +28,8 @@ type Scope struct {
 	Selector  labels.Selector
 	// Shard counts from 0. An agent without shards is shard 0 of 1.
 	Shard, Shards int
+	// ManagedClusters adds the ManagedClusters that have no ClusterDeployment.
+	ManagedClusters bool
 }
 
 // ParseScope reads the values of the flags --namespace, --selector and --shard. Each may be empty.
@@ -77,6 +80,12 @@ func (s Scope) Watches(namespace string) bool { return s.Namespace == "" || s.Na
 // Covers reports whether a cluster with these labels is in the scope.
 func (s Scope) Covers(cluster types.NamespacedName, clusterLabels map[string]string) bool {
 	return s.Selector.Matches(labels.Set(clusterLabels)) && s.Owns(cluster)
+}
+
+// CoversManagedCluster is Covers for a ManagedCluster that has no ClusterDeployment. It has the
+// namespace and the shard that its ClusterDeployment would have.
+func (s Scope) CoversManagedCluster(name string, clusterLabels map[string]string) bool {
+	return s.ManagedClusters && pairing.MayBeOpenShift(clusterLabels) && s.Covers(pairing.ClusterDeploymentOf(name), clusterLabels)
 }
 
 // ShardOf gives a cluster to the shard that scores highest for it (rendezvous hashing), so a new

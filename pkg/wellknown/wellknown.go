@@ -63,6 +63,9 @@ const (
 	LeaseLabelNamespace = Prefix + "namespace"
 	// LeaseAnnotationSelector is the agent's label selector, or empty if it has none.
 	LeaseAnnotationSelector = Prefix + "selector"
+	// LeaseAnnotationManagedClusters names the Lease's holder if that agent also follows the
+	// ManagedClusters that have no ClusterDeployment.
+	LeaseAnnotationManagedClusters = Prefix + "managed-clusters"
 )
 
 // Keys that Hive defines.

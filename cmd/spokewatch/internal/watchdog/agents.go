@@ -70,14 +70,14 @@ func (a *agents) observe(leases []lease.Lease) {
 // fresh reports whether what is known of the Leases is recent enough to act on.
 func (a *agents) fresh() bool { return a.readable && time.Since(a.lastAttempt) <= a.maxStep() }
 
-// deadline is when a cluster with these labels goes stale, unless a Lease that covers it is renewed.
-// It is 0 if no Lease covers the cluster. A Lease whose selector is unknown covers all that it might,
-// since marking a healthy agent's clusters would start a fight with that agent.
-func (a *agents) deadline(cluster types.NamespacedName, labels map[string]string) instant {
+// deadline is when a cluster goes stale, unless a Lease that covers it is renewed. It is 0 if no
+// Lease covers the cluster. A Lease whose selector is unknown covers all that it might, since marking
+// a healthy agent's clusters would start a fight with that agent.
+func (a *agents) deadline(cluster ref, labels map[string]string) instant {
 	var latest instant
 	for _, beat := range a.leases {
 		deadline := max(beat.renewedAfter+a.staleAfter, beat.ends+min(a.staleAfter, takeoverGrace))
-		if deadline > latest && beat.Scope.Covers(cluster, labels) {
+		if deadline > latest && cluster.isIn(beat.Scope, labels) {
 			latest = deadline
 		}
 	}

@@ -55,6 +55,14 @@ func (r ref) cluster() types.NamespacedName {
 	return r.NamespacedName
 }
 
+// isIn takes a ManagedCluster to have no ClusterDeployment.
+func (r ref) isIn(scope lease.Scope, labels map[string]string) bool {
+	if r.kind == managedCluster {
+		return scope.CoversManagedCluster(r.Name, labels)
+	}
+	return scope.Covers(r.NamespacedName, labels)
+}
+
 // hub is what the watchdog asks of the hub's API server. Every read is live.
 type hub interface {
 	leases(ctx context.Context) ([]lease.Lease, error)

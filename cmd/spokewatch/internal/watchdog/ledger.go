@@ -92,13 +92,11 @@ func (l *ledger) note(object ref, meta *metav1.ObjectMeta) {
 	cluster.seen = l.sweep
 	if object.kind == clusterDeployment {
 		cluster.hasDeployment = l.sweep
-		l.cover(cluster, object, meta)
 	}
-	orphan := cluster.hasDeployment != l.sweep
-	if orphan {
-		l.cover(cluster, object, nil)
+	if object.kind == clusterDeployment || cluster.hasDeployment != l.sweep {
+		l.cover(cluster, object, meta.Labels)
 	}
-	if !needsMark(meta, orphan) {
+	if !needsMark(meta) {
 		delete(l.open, object)
 		return
 	}
@@ -116,24 +114,21 @@ func (l *ledger) coverageOf(cluster types.NamespacedName) *coverage {
 	return l.clusters[cluster]
 }
 
-// cover sets the deadlines from the object's ClusterDeployment, which is nil if there is none.
-// Agents follow only ClusterDeployments, so no Lease covers a ManagedCluster on its own.
-func (l *ledger) cover(cluster *coverage, object ref, deployment *metav1.ObjectMeta) {
-	cluster.byLease = 0
-	if deployment != nil {
-		cluster.byLease = l.agents.deadline(object.cluster(), deployment.Labels)
-	}
+// cover sets the deadlines from the object by which agents choose the cluster: its
+// ClusterDeployment, or its ManagedCluster if it has none.
+func (l *ledger) cover(cluster *coverage, primary ref, labels map[string]string) {
+	cluster.byLease = l.agents.deadline(primary, labels)
 	cluster.ifDropped = max(cluster.ifDropped, min(cluster.byLease, l.agents.now+l.agents.staleAfter))
 }
 
-// confirm judges an object again, by its ClusterDeployment as just read and by the latest Leases.
-func (l *ledger) confirm(object ref, deployment *metav1.ObjectMeta) (overdue bool) {
+// confirm judges a cluster again, by its labels as just read and by the latest Leases.
+func (l *ledger) confirm(primary ref, labels map[string]string) (overdue bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if cluster := l.clusters[object.cluster()]; cluster != nil {
-		l.cover(cluster, object, deployment)
+	if cluster := l.clusters[primary.cluster()]; cluster != nil {
+		l.cover(cluster, primary, labels)
 	}
-	return l.agents.fresh() && l.isOverdue(object)
+	return l.agents.fresh() && l.isOverdue(primary)
 }
 
 func (l *ledger) isOverdue(object ref) bool {

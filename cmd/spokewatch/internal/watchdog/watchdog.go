@@ -90,14 +90,14 @@ func (w *watchdog) sweep(ctx context.Context) error {
 	if err := w.sweepKind(ctx, clusterDeployment); err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
-	// Only config/hub-ocm grants the right to ManagedClusters, since only there does the agent label them.
+	// The manifests grant the right to ManagedClusters only where the agent labels them.
 	err := w.sweepKind(ctx, managedCluster)
 	ignore := apierrors.IsNotFound(err) || apierrors.IsForbidden(err)
 	if err != nil && !ignore {
 		return err
 	}
 	if ignore && !w.ignoringManagedClusters {
-		log.FromContext(ctx).Info("Leaving ManagedClusters alone; if the agent labels them, apply config/hub-ocm", "cause", err.Error())
+		log.FromContext(ctx).Info("Leaving ManagedClusters alone; if the agent labels them, let the watchdog get, list and patch them", "cause", err.Error())
 	}
 	w.ignoringManagedClusters = ignore
 	complete()
@@ -160,21 +160,28 @@ func (w *watchdog) mark(ctx context.Context, object ref) outcome {
 // tryToMark decides from live reads, because the last sweep may be old, and an agent may have started since.
 func (w *watchdog) tryToMark(ctx context.Context, object ref) (outcome, error) {
 	meta, err := w.getIfExists(ctx, object)
-	deployment := meta
-	if err == nil && object.kind == managedCluster {
-		deployment, err = w.getIfExists(ctx, ref{clusterDeployment, object.cluster()})
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return failed, err
-	case meta == nil || !needsMark(meta, deployment == nil):
+	}
+	if meta == nil || !needsMark(meta) {
 		return closed, nil
-	case !w.ledger.confirm(object, deployment):
+	}
+	primary, labels := object, meta.Labels
+	if object.kind == managedCluster {
+		paired := ref{clusterDeployment, object.cluster()}
+		deployment, err := w.getIfExists(ctx, paired)
+		if err != nil {
+			return failed, err
+		}
+		if deployment != nil {
+			primary, labels = paired, deployment.Labels
+		}
+	}
+	if !w.ledger.confirm(primary, labels) {
 		return reprieved, nil
 	}
 
-	why := causeOf(deployment == nil, w.options)
-	annotation := staleReport(meta.Annotations[wellknown.AnnotationReport], why, time.Now())
+	annotation := staleReport(meta.Annotations[wellknown.AnnotationReport], w.options, time.Now())
 	err = w.patch(ctx, object, meta, annotation)
 	if annotation != "" && apierrors.IsInvalid(err) {
 		// Other annotations may have left no room for a longer report. The label matters more.
@@ -184,7 +191,7 @@ func (w *watchdog) tryToMark(ctx context.Context, object ref) (outcome, error) {
 		return failed, err
 	}
 	w.metrics.writes.WithLabelValues(string(object.kind), "ok").Inc()
-	log.FromContext(ctx).Info("Marked the cluster stale", "kind", object.kind, "cluster", object.cluster().String(), "reason", why.reason)
+	log.FromContext(ctx).Info("Marked the cluster stale", "kind", object.kind, "cluster", object.cluster().String())
 	return closed, nil
 }
 
