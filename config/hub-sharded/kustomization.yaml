@@ -4,5 +4,6 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - ../hub/access
+  - ../hub/watchdog
   - shard-0
   - shard-1

@@ -1,4 +1,4 @@
-# A standby reports zero clusters and each shard's leader reports its own, so every rule sums.
+# A standby reports zero clusters and each shard's leader reports its own, so every rule on the agent's metrics sums.
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -14,7 +14,7 @@ spec:
             severity: critical
           annotations:
             summary: No hub agent can be scraped.
-            description: Labels may be stale, even where they say current. Look at the pods in namespace spokewatch.
+            description: Nobody reads the clusters, and the watchdog will mark them stale. Look at the pods in namespace spokewatch.
         - alert: SpokewatchReplicaDown
           expr: up{job="spokewatch-hub-metrics"} == 0
           for: 15m
@@ -57,6 +57,33 @@ spec:
           annotations:
             summary: Changes on spokes are slow to become labels.
             description: One change in ten takes more than 30 s. Check throttling and the hub's API server.
+    # The watchdog sees the whole hub, and is there when no agent is.
+    - name: spokewatch-watchdog
+      rules:
+        - alert: SpokewatchClustersStale
+          expr: max by (kind) (spokewatch_watchdog_stale) > 0
+          for: 5m
+          labels:
+            severity: warning
+          annotations:
+            summary: Nobody vouches for some clusters' labels.
+            description: "{{ $labels.kind }}s that are stale: {{ $value }}. Run: kubectl get {{ $labels.kind }} -A -l spokewatch.io/state=stale"
+        - alert: SpokewatchWatchdogDown
+          expr: absent(up{job="spokewatch-watchdog-metrics"} == 1)
+          for: 10m
+          labels:
+            severity: warning
+          annotations:
+            summary: The watchdog cannot be scraped.
+            description: If an agent stops now, its clusters stay current. Look at Deployment spokewatch-watchdog in namespace spokewatch.
+        - alert: SpokewatchWatchdogFailing
+          expr: max(spokewatch_watchdog_reads_failing + spokewatch_watchdog_overdue) > 0
+          for: 15m
+          labels:
+            severity: critical
+          annotations:
+            summary: The watchdog cannot read the hub, or cannot mark clusters stale.
+            description: Clusters that no agent covers may still say current. The watchdog's log gives the hub's reason.
     - name: spokewatch-fleet
       rules:
         - alert: SpokewatchClustersUnreachable

@@ -1,4 +1,4 @@
-# Scraping, alerts and a dashboard for the hub agent. It needs the Prometheus Operator's CRDs.
+# Scraping, alerts and a dashboard for the hub. It needs the Prometheus Operator's CRDs.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: spokewatch

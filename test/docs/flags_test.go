@@ -50,16 +50,19 @@ func flagTable(t *testing.T, path string) map[string]string {
 }
 
 func TestTheServersFlagsAndDefaults(t *testing.T) {
-	hub, spoke := flagsOf(t, "hub"), flagsOf(t, "spoke")
+	hub := flagsOf(t, "hub")
 	if diff := cmp.Diff(hub, flagTable(t, "docs/operations.md")); diff != "" {
 		t.Errorf("(-hub --help +docs/operations.md):\n%s", diff)
 	}
-	maps.DeleteFunc(spoke, func(name, value string) bool {
-		same, shared := hub[name]
-		return shared && same == value
-	})
-	if diff := cmp.Diff(spoke, flagTable(t, "docs/placement.md")); diff != "" {
-		t.Errorf("(-spoke --help +docs/placement.md):\n%s", diff)
+	for server, page := range map[string]string{"spoke": "docs/placement.md", "watchdog": "docs/watchdog.md"} {
+		own := flagsOf(t, server)
+		maps.DeleteFunc(own, func(name, value string) bool {
+			same, shared := hub[name]
+			return shared && same == value
+		})
+		if diff := cmp.Diff(own, flagTable(t, page)); diff != "" {
+			t.Errorf("(-%s --help +%s):\n%s", server, page, diff)
+		}
 	}
 }
 
@@ -71,7 +74,7 @@ func TestTheCommandsFlags(t *testing.T) {
 		requireEach(t, "docs/commands.md", flags)
 		known = append(known, flags...)
 	}
-	for _, server := range []string{"hub", "spoke"} {
+	for _, server := range []string{"hub", "watchdog", "spoke"} {
 		known = slices.AppendSeq(known, maps.Keys(flagsOf(t, server)))
 	}
 	forbidOthers(t, "[ `](--[a-z][a-z-]*)", known)

@@ -56,7 +56,9 @@ func TestMetrics(t *testing.T) {
 	hub, webhook := matches(t, name, code(t, "hub")), matches(t, name, code(t, "spoke"))
 	requireEach(t, "docs/monitoring.md", hub)
 	requireEach(t, "docs/placement.md", webhook)
-	forbidOthers(t, `\b(spokewatch_[a-z_]+)\b`, slices.Concat(hub, webhook))
+	watchdog := matches(t, name, code(t, "cmd/spokewatch/internal/watchdog"))
+	requireEach(t, "docs/watchdog.md", watchdog)
+	forbidOthers(t, `\b(spokewatch_[a-z_]+)\b`, slices.Concat(hub, webhook, watchdog))
 }
 
 func TestRecipesThatPermitAnActionRequireFreshData(t *testing.T) {

@@ -2,6 +2,7 @@ package install_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,7 +30,7 @@ func TestApplyingEachOverlay(t *testing.T) {
 	for overlay, want := range map[string]struct {
 		deployments int
 		mirrors     bool
-	}{"hub": {1, false}, "hub-ocm": {1, true}, "hub-sharded": {2, false}} {
+	}{"hub": {2, false}, "hub-ocm": {2, true}, "hub-sharded": {3, false}} {
 		t.Run(overlay, func(t *testing.T) {
 			server, err := controlplane.Start(controlplane.Options{CRDs: []controlplane.CRDs{controlplane.HiveCRDs, controlplane.OCMCRDs}})
 			must(t, err)
@@ -55,7 +56,7 @@ func TestApplyingEachOverlay(t *testing.T) {
 
 			// No controller runs here to finish deleting the namespace.
 			kubectl(t, server, "delete", "--wait=false", "-k", folder)
-			if left := kubectl(t, server, "get", "clusterroles,clusterrolebindings,deployments", "-A", "-o", "name"); strings.Contains(left, "spokewatch") {
+			if left := kubectl(t, server, "get", "clusterroles,clusterrolebindings,deployments,validatingadmissionpolicies,validatingadmissionpolicybindings", "-A", "-o", "name"); strings.Contains(left, "spokewatch") {
 				t.Errorf("deleting it left something behind:\n%s", left)
 			}
 		})
@@ -67,19 +68,21 @@ func runPod(t *testing.T, server *testbed.Hub, template corev1.PodTemplateSpec) 
 	t.Helper()
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: testbed.AgentNamespace, Name: "agent"}, Spec: template.Spec}
 	must(t, server.Client.Create(t.Context(), pod, client.DryRunAll))
-	var service corev1.Service
-	must(t, server.Client.Get(t.Context(), client.ObjectKey{Namespace: testbed.AgentNamespace, Name: "spokewatch-hub-metrics"}, &service))
 	args := template.Spec.Containers[0].Args
-	if !labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(template.Labels)) || template.Spec.ServiceAccountName != testbed.AgentAccount || args[0] != "hub" {
-		t.Fatalf("the pod is not the Service's hub agent: %+v", template)
+	account := "spokewatch-" + args[0]
+	var service corev1.Service
+	must(t, server.Client.Get(t.Context(), client.ObjectKey{Namespace: testbed.AgentNamespace, Name: account + "-metrics"}, &service))
+	if !labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(template.Labels)) || template.Spec.ServiceAccountName != account {
+		t.Fatalf("the pod lacks the Service or the account of its command: %+v", template)
 	}
-	flags := []string{"--leader-election-namespace", testbed.AgentNamespace}
-	for _, arg := range args[1:] {
-		if !strings.Contains(arg, "-bind-address=") {
-			flags = append(flags, arg)
-		}
+	flags := slices.DeleteFunc(slices.Clone(args[1:]), func(arg string) bool { return strings.Contains(arg, "-bind-address=") })
+	var agent *testbed.Agent
+	var err error
+	if account == testbed.WatchdogAccount {
+		agent, err = server.StartWatchdog(t.Context(), flags...)
+	} else {
+		agent, err = server.StartAgent(append(flags, "--leader-election-namespace", testbed.AgentNamespace))
 	}
-	agent, err := server.StartAgent(flags)
 	must(t, err)
 	t.Cleanup(agent.Kill)
 }

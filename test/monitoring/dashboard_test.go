@@ -35,6 +35,10 @@ func startPrometheus(t *testing.T, hub monitoredHub, agents ...*testbed.Agent) p
 	for _, agent := range agents {
 		targets = append(targets, strconv.Quote(agent.MetricsAddress))
 	}
+	watchdog, err := hub.StartWatchdog(t.Context(), "--metrics-secure", "--metrics-cert-dir", hub.certDir)
+	must(t, err)
+	t.Cleanup(watchdog.Kill)
+	services := renderAll[corev1.Service](t, "hub", "Service")
 	dir := t.TempDir()
 	config := filepath.Join(dir, "prometheus.yaml")
 	must(t, os.WriteFile(config, fmt.Appendf(nil, `
@@ -44,8 +48,8 @@ scrape_configs:
     scheme: https
     authorization: {credentials: %q}
     tls_config: {server_name: %q, ca_file: %q}
-    static_configs: [{targets: [%s]}]
-`, render[corev1.Service](t, "hub", "Service").Name, hub.token, hub.serverName, hub.caFile(), strings.Join(targets, ", ")), 0o600))
+    static_configs: [{targets: [%s]}, {targets: [%q], labels: {job: %s}}]
+`, services[0].Name, hub.token, hub.serverName, hub.caFile(), strings.Join(targets, ", "), watchdog.MetricsAddress, services[1].Name), 0o600))
 	address, err := program.FreeAddress()
 	must(t, err)
 	process, err := program.Start(onPath(t, "prometheus"), []string{"--config.file", config, "--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", address})

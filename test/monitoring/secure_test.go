@@ -69,6 +69,11 @@ func TestSecureMetrics(t *testing.T) {
 	hub := startMonitoredHub(t)
 	issued := hub.secureAgent().MetricsAddress
 	selfSigned := hub.Agent("--metrics-secure", "--metrics-cert-dir", t.TempDir()).MetricsAddress
+	lateDir := t.TempDir()
+	late, err := hub.StartWatchdog(t.Context(), "--metrics-secure", "--metrics-cert-dir", lateDir)
+	must(t, err)
+	t.Cleanup(late.Kill)
+	must(t, os.CopyFS(lateDir, os.DirFS(hub.certDir)))
 	verified := rest.TLSClientConfig{ServerName: hub.serverName, CAFile: hub.caFile()}
 	for name, test := range map[string]struct {
 		url, token string
@@ -79,6 +84,7 @@ func TestSecureMetrics(t *testing.T) {
 		"no token":                     {"https://" + issued, "", verified, http.StatusUnauthorized},
 		"an account without the right": {"https://" + issued, tokenOf(t, hub.Hub, testbed.AgentAccount), verified, http.StatusForbidden},
 		"plain HTTP":                   {"http://" + issued, "", rest.TLSClientConfig{}, http.StatusBadRequest},
+		"the certificate came late":    {"https://" + late.MetricsAddress, hub.token, verified, http.StatusOK},
 		"no certificate was issued":    {"https://" + selfSigned, hub.token, rest.TLSClientConfig{Insecure: true}, http.StatusOK},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -92,7 +98,7 @@ func TestSecureMetrics(t *testing.T) {
 				}
 				defer response.Body.Close()
 				body, _ := io.ReadAll(response.Body) // A refusal may end with a reset.
-				if served := strings.Contains(string(body), "spokewatch_clusters{"); response.StatusCode != test.want || served != (test.want == http.StatusOK) {
+				if served := strings.Contains(string(body), "\nspokewatch_"); response.StatusCode != test.want || served != (test.want == http.StatusOK) {
 					return fmt.Errorf("got %s, want %d: %.200s", response.Status, test.want, body)
 				}
 				return nil

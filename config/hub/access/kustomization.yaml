@@ -8,4 +8,5 @@ labels:
 resources:
   - namespace.yaml
   - rbac.yaml
+  - policy.yaml
   - service.yaml

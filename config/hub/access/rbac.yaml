@@ -11,9 +11,10 @@ metadata:
 rules:
   - apiGroups: [hive.openshift.io]
     resources: [clusterdeployments]
-    verbs: [list, watch, patch]
-  # Kubeconfig and install-config Secrets have no fixed name or label, so RBAC cannot narrow this.
-  # The agent lists and watches metadata only, and gets the Secrets that a ClusterDeployment names.
+    verbs: [get, list, watch, patch]
+  # Hive's kubeconfig and install-config Secrets have no fixed name, so the agent lists and watches
+  # all Secrets' metadata, and gets those that a ClusterDeployment names. The component
+  # credentials-secret narrows this rule to one name.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch]

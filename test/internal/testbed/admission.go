@@ -18,6 +18,11 @@ import (
 // RejectAgent installs a real admission webhook that refuses the agent's updates to the
 // ClusterDeployments of one namespace for which reject returns true. It takes effect within moments.
 func (h *Hub) RejectAgent(ctx context.Context, namespace string, reject func(name string) bool) (stop func(), err error) {
+	return h.Reject(ctx, AgentAccount, namespace, reject)
+}
+
+// Reject is RejectAgent for any service account.
+func (h *Hub) Reject(ctx context.Context, account, namespace string, reject func(name string) bool) (stop func(), err error) {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
@@ -26,7 +31,7 @@ func (h *Hub) RejectAgent(ctx context.Context, namespace string, reject func(nam
 		}
 		request := review.Request
 		review.Request, review.Response = nil, &admissionv1.AdmissionResponse{UID: request.UID, Allowed: true}
-		if strings.HasSuffix(request.UserInfo.Username, AgentAccount) && reject(request.Name) {
+		if strings.HasSuffix(request.UserInfo.Username, account) && reject(request.Name) {
 			review.Response.Allowed, review.Response.Result = false, &metav1.Status{Code: http.StatusForbidden, Message: "this cluster is frozen"}
 		}
 		_ = json.NewEncoder(w).Encode(review) // If the API server has gone, nobody needs the answer.

@@ -1,6 +1,7 @@
 package testbed
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +14,7 @@ import (
 	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
-// Agent is a running `spokewatch hub`.
+// Agent is a running `spokewatch hub`, or a watchdog.
 type Agent struct {
 	*program.Process
 	MetricsAddress, HealthAddress string
@@ -30,14 +31,27 @@ func (h *Hub) StartAgent(flags []string, env ...string) (*Agent, error) {
 	return h.startAgent(program.Spokewatch, flags, env)
 }
 
+// StartWatchdog runs `spokewatch watchdog` with only the watchdog's rights, and returns once it is ready.
+func (h *Hub) StartWatchdog(ctx context.Context, flags ...string) (*Agent, error) {
+	kubeconfig, err := h.ServiceAccountKubeconfig(ctx, AgentNamespace, WatchdogAccount)
+	if err != nil {
+		return nil, err
+	}
+	return startServer(program.Spokewatch, "watchdog", kubeconfig, flags, nil)
+}
+
 func (h *Hub) startAgent(locate func() (string, error), flags, env []string) (*Agent, error) {
+	return startServer(locate, "hub", h.AgentKubeconfig, flags, env)
+}
+
+func startServer(locate func() (string, error), command, kubeconfig string, flags, env []string) (*Agent, error) {
 	binary, binaryErr := locate()
 	metrics, metricsErr := program.FreeAddress()
 	health, healthErr := program.FreeAddress()
 	if err := errors.Join(binaryErr, metricsErr, healthErr); err != nil {
 		return nil, err
 	}
-	args := []string{"hub", "--kubeconfig", h.AgentKubeconfig, "--metrics-bind-address", metrics, "--health-probe-bind-address", health}
+	args := []string{command, "--kubeconfig", kubeconfig, "--metrics-bind-address", metrics, "--health-probe-bind-address", health}
 	process, err := program.Start(binary, append(args, flags...), env...)
 	if err != nil {
 		return nil, err
@@ -56,7 +70,7 @@ func (h *Hub) startAgent(locate func() (string, error), flags, env []string) (*A
 	})
 	if err != nil || exited {
 		process.Kill()
-		return nil, errors.Join(fmt.Errorf("the agent did not become ready:\n%s", process.Output()), err)
+		return nil, errors.Join(fmt.Errorf("spokewatch %s did not become ready:\n%s", command, process.Output()), err)
 	}
 	return agent, nil
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,10 +18,11 @@ import (
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
 )
 
-// Where config/hub puts the agent.
+// Where config/hub puts the agent and the watchdog.
 const (
-	AgentNamespace = "spokewatch"
-	AgentAccount   = "spokewatch-hub"
+	AgentNamespace  = "spokewatch"
+	AgentAccount    = "spokewatch-hub"
+	WatchdogAccount = "spokewatch-watchdog"
 )
 
 // Hub is an API server with Hive's CRDs and the shipped manifests.
@@ -35,33 +37,36 @@ type Hub struct {
 
 // StartHub applies config/hub. With OCM's CRDs it applies config/hub-ocm instead.
 func StartHub(ctx context.Context, moreCRDs ...controlplane.CRDs) (*Hub, error) {
+	overlay := "hub"
+	if slices.Contains(moreCRDs, controlplane.OCMCRDs) {
+		overlay = "hub-ocm"
+	}
+	return StartHubFrom(ctx, overlay, append(moreCRDs, controlplane.HiveCRDs)...)
+}
+
+// StartHubFrom applies an overlay in config/ to a server that has only the CRDs given.
+func StartHubFrom(ctx context.Context, overlay string, crds ...controlplane.CRDs) (*Hub, error) {
 	dir, err := os.MkdirTemp("", "spokewatch-audit-")
 	if err != nil {
 		return nil, err
 	}
 	h := &Hub{audit: auditLog{path: filepath.Join(dir, "audit.log")}}
-	if err := h.start(ctx, moreCRDs); err != nil {
+	if err := h.start(ctx, overlay, crds); err != nil {
 		return nil, errors.Join(err, h.Stop())
 	}
 	return h, nil
 }
 
-func (h *Hub) start(ctx context.Context, moreCRDs []controlplane.CRDs) error {
+func (h *Hub) start(ctx context.Context, overlay string, crds []controlplane.CRDs) error {
 	flags, err := h.audit.prepare()
 	if err != nil {
 		return err
 	}
-	h.ControlPlane, err = controlplane.Start(controlplane.Options{CRDs: append(moreCRDs, controlplane.HiveCRDs), Flags: flags})
+	h.ControlPlane, err = controlplane.Start(controlplane.Options{CRDs: crds, Flags: flags})
 	if err != nil {
 		return err
 	}
-	manifests := "hub"
-	for _, set := range moreCRDs {
-		if set == controlplane.OCMCRDs {
-			manifests = "hub-ocm"
-		}
-	}
-	if err := h.install(ctx, manifests); err != nil {
+	if err := h.install(ctx, overlay); err != nil {
 		return err
 	}
 	h.AgentKubeconfig, err = h.ServiceAccountKubeconfig(ctx, AgentNamespace, AgentAccount)

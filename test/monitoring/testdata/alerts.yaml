@@ -9,6 +9,10 @@ tests:
       - {series: 'up{job="spokewatch-spoke", instance="w1"}', values: 0x120}
       - {series: 'up{job="spokewatch-hub-metrics", instance="a"}', values: 1x120}
       - {series: 'up{job="spokewatch-hub-metrics", instance="b"}', values: 1x30 0x5 1x90}
+      - {series: 'up{job="spokewatch-watchdog-metrics"}', values: 1x30 0x5 1x90}
+      - {series: 'spokewatch_watchdog_stale{kind="ClusterDeployment"}', values: 0x10 3x2 0x110}
+      - {series: 'spokewatch_watchdog_reads_failing', values: 1x5 0x115}
+      - {series: 'spokewatch_watchdog_overdue', values: 0x20 5000-1000x4 0x95}
       - {series: 'up{job="something-else"}', values: 0x120}
       - {series: 'leader_election_master_status{job="spokewatch-hub-metrics", instance="a", name="s0"}', values: 1x120}
       - {series: 'leader_election_master_status{job="spokewatch-hub-metrics", instance="b", name="s0"}', values: 0x120}
@@ -41,9 +45,46 @@ tests:
           - {labels: '{alertname="SpokewatchAgentDown"}', value: 1}
           - {labels: '{alertname="SpokewatchWebhookDown"}', value: 1}
 
+  - name: the watchdog is gone
+    interval: 1m
+    input_series:
+      - {series: 'up{job="spokewatch-spoke"}', values: 1x20}
+      - {series: 'up{job="spokewatch-hub-metrics"}', values: 1x20}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 9m, exp_samples: []}
+      - {expr: *firing, eval_time: 11m, exp_samples: [{labels: '{alertname="SpokewatchWatchdogDown"}', value: 1}]}
+
+  - name: no agent runs, and two watchdogs overlap in a rollout
+    interval: 1m
+    input_series:
+      - {series: 'spokewatch_watchdog_stale{instance="a", kind="ClusterDeployment"}', values: 7x20}
+      - {series: 'spokewatch_watchdog_stale{instance="b", kind="ClusterDeployment"}', values: 7x20}
+      - {series: 'spokewatch_watchdog_stale{instance="a", kind="ManagedCluster"}', values: 0x20}
+    alert_rule_test:
+      - alertname: SpokewatchClustersStale
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: warning, kind: ClusterDeployment}
+            exp_annotations:
+              summary: Nobody vouches for some clusters' labels.
+              description: "ClusterDeployments that are stale: 7. Run: kubectl get ClusterDeployment -A -l spokewatch.io/state=stale"
+
+  - name: the watchdog cannot read, and later cannot write
+    interval: 1m
+    input_series:
+      - {series: 'spokewatch_watchdog_reads_failing', values: 1x20 0x40}
+      - {series: 'spokewatch_watchdog_overdue', values: 0x30 2x30}
+    promql_expr_test:
+      - expr: &failing count(ALERTS{alertstate="firing", alertname="SpokewatchWatchdogFailing"})
+        eval_time: 16m
+        exp_samples: [{labels: '{}', value: 1}]
+      - {expr: *failing, eval_time: 40m, exp_samples: []}
+      - {expr: *failing, eval_time: 50m, exp_samples: [{labels: '{}', value: 1}]}
+
   - name: one shard has lost its leader
     interval: 1m
     input_series:
+      - {series: 'up{job="spokewatch-watchdog-metrics"}', values: 1x20}
       - {series: 'up{job="spokewatch-hub-metrics", instance="a"}', values: 1x20}
       - {series: 'up{job="spokewatch-hub-metrics", instance="b"}', values: 0x20}
       - {series: 'leader_election_master_status{job="spokewatch-hub-metrics", instance="a", name="s0"}', values: 1x20}
@@ -67,6 +108,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'up{job="spokewatch-spoke"}', values: 1x70}
+      - {series: 'up{job="spokewatch-watchdog-metrics"}', values: 1x70}
       - {series: 'up{job="spokewatch-hub-metrics"}', values: 1x70}
       - {series: 'spokewatch_clusters{instance="a", state="current"}', values: 13x70}
       - {series: 'spokewatch_clusters{instance="a", state="hibernating"}', values: 500x70}
