@@ -22,6 +22,7 @@ var families = []struct {
 	{report.UpgradeFamily, assembleUpgrade, mergeUpgrade},
 	{report.ZonesFamily, assembleZones, mergeZones},
 	{report.EtcdFamily, assembleEtcd, mergeEtcd},
+	{report.ReplaceFamily, assembleReplace, mergeReplace},
 }
 
 // Settings are what a decision needs besides the spoke's facts and the last report.
@@ -101,7 +102,7 @@ func mergeUpgrade(m *merger) bool {
 
 func assembleZones(s *Snapshot, k *knowledge) {
 	if k.has(source.Infrastructure, source.Nodes) {
-		s.Zones = &zone.Cluster{Nodes: k.facts.Nodes, Topology: k.facts.Topology, Platform: k.facts.Platform}
+		s.Zones = &zone.Cluster{Nodes: k.facts.Nodes, Groups: k.facts.NodeGroups, Topology: k.facts.Topology, Platform: k.facts.Platform}
 	}
 }
 

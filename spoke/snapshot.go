@@ -21,6 +21,8 @@ type Snapshot struct {
 	OperatorsRead bool
 	Zones         *zone.Cluster
 	Etcd          *etcd.Status
+	// EtcdHealth is set whenever Etcd is.
+	EtcdHealth *etcd.Health
 }
 
 // Condition is how well a cluster can be read. The same trouble always gives the same text.

@@ -56,14 +56,15 @@ type Status struct {
 	// SafeToScale is empty until the cluster is installed.
 	SafeToScale Safety `json:"safeToScale,omitempty"`
 	// Members is nil when the operator gives no counts.
-	Members         *Members `json:"members,omitempty"`
-	Defragmentation bool     `json:"defragmentation"`
+	Members *Members `json:"members,omitempty"`
+	// Defragmentation is true if the topology has it. ConfigMap etcd-disable-defrag, which is not read, turns it off.
+	Defragmentation bool `json:"defragmentation"`
 	// BootstrapMembers is how many members there must be, the bootstrap member included, before it may leave.
 	BootstrapMembers int    `json:"bootstrapMembers,omitempty"`
 	Reasoning        string `json:"reasoning"`
 }
 
-// Members counts etcd's members.
+// Members counts etcd's members. The operator counts a learner, which has no vote yet, as healthy.
 type Members struct {
 	Total   int `json:"total"`
 	Healthy int `json:"healthy"`
@@ -109,7 +110,14 @@ func Decide(cluster Cluster) Status {
 		status.UnsafeOverride, status.EffectiveStrategy = true, Unsafe
 		status.Reasoning += " An unsupported override makes the operator run " + string(Unsafe) + " regardless."
 	}
+	status.noteDefragmentation()
 	return status
+}
+
+func (s *Status) noteDefragmentation() {
+	if s.Defragmentation {
+		s.Reasoning += " Defragmentation applies, unless ConfigMap etcd-disable-defrag turns it off."
+	}
 }
 
 // Labels returns the topology and etcd labels, all valid.
@@ -145,7 +153,7 @@ func recommendHA(delayed bool) Status {
 func safety(strategy Strategy, operator Operator) (Safety, string) {
 	switch {
 	case strategy == Unsafe:
-		return Safe, "This strategy puts no condition on scaling."
+		return Safe, "This strategy puts no condition on scaling, which does not approve removing the node."
 	case operator.Members == 0:
 		return SafetyUnknown, "The operator gives no member counts."
 	case operator.CountsFrozen:

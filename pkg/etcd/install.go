@@ -35,6 +35,7 @@ func DecideInstall(install Install) Status {
 	}
 	status.Defragmentation = install.ControlPlaneReplicas > 1
 	status.Reasoning += " This follows from the install's settings; the cluster has not been read yet."
+	status.noteDefragmentation()
 	return status
 }
 

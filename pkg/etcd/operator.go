@@ -11,6 +11,11 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 )
 
+const (
+	membersCondition = "EtcdMembersAvailable"
+	frozenCondition  = "EtcdMembersControllerDegraded"
+)
+
 // Operator is what the etcd operator reports in its Etcd object.
 type Operator struct {
 	// Members is 0 when the counts could not be read.
@@ -37,10 +42,10 @@ func ReadOperator(object *operatorv1.Etcd) (Operator, error) {
 	}
 	for _, condition := range object.Status.Conditions {
 		switch condition.Type {
-		case "EtcdMembersAvailable":
+		case membersCondition:
 			// Only the text tells: with fencing the condition is True even at 1 of 2.
 			operator.Healthy, operator.Members = parseMemberCounts(condition.Message)
-		case "EtcdMembersControllerDegraded":
+		case frozenCondition:
 			operator.CountsFrozen = condition.Status == operatorv1.ConditionTrue
 		}
 	}

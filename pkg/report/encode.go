@@ -40,6 +40,7 @@ func (r Report) Encode() (string, error) {
 		func() { upgrades.BlockingOperators = nil },
 		func() { r.Readiness = r.Readiness.Shed(readiness.Bare) },
 		func() { cutZones(zones, 2) },
+		func() { r.Replace = r.Replace.Shed() },
 		func() {
 			cutZones(zones, 0)
 			cutUpgradeMessage(upgrades, 0)
@@ -66,13 +67,19 @@ func cutUpgradeMessage(status *upgrade.Status, limit int) {
 	}
 }
 
-// cutZones keeps the zones with the most etcd nodes.
+// cutZones keeps the zones with the most etcd nodes, and after them those that are down.
 func cutZones(status *zone.Status, limit int) {
 	if len(status.Zones) <= limit {
 		return
 	}
 	zones := slices.Clone(status.Zones)
-	slices.SortStableFunc(zones, func(a, b zone.Zone) int { return b.EtcdNodes - a.EtcdNodes })
+	weight := func(z zone.Zone) int {
+		if z.Down {
+			return 2*z.EtcdNodes + 1
+		}
+		return 2 * z.EtcdNodes
+	}
+	slices.SortStableFunc(zones, func(a, b zone.Zone) int { return weight(b) - weight(a) })
 	zones = zones[:limit]
 	slices.SortFunc(zones, func(a, b zone.Zone) int { return strings.Compare(a.Name, b.Name) })
 	status.Zones, status.ZonesCut = zones, true

@@ -19,6 +19,8 @@ const (
 	EtcdFamily    Family = "etcd"
 	// ReadinessFamily has the facts behind the verdicts on updates. Each of its causes changes with its own source.
 	ReadinessFamily Family = "readiness"
+	// ReplaceFamily has the facts behind the verdict on replacing an etcd node, and no label of its own.
+	ReplaceFamily Family = "replace"
 )
 
 // families has one row for each family.
@@ -39,7 +41,10 @@ var families = []struct {
 	},
 	{
 		ZonesFamily,
-		[]string{wellknown.LabelPinnedZone, wellknown.LabelZoneState, wellknown.LabelSurvivesZoneLoss, wellknown.ZoneLabelPrefix},
+		[]string{
+			wellknown.LabelPinnedZone, wellknown.LabelZoneState, wellknown.LabelSurvivesZoneLoss, wellknown.LabelZoneDown,
+			wellknown.ZoneLabelPrefix, wellknown.ZoneIDLabelPrefix,
+		},
 		func(r Report) map[string]string { return labelsOf(r.Zones) },
 	},
 	{
@@ -51,6 +56,16 @@ var families = []struct {
 		ReadinessFamily,
 		[]string{wellknown.LabelUpgradeTarget, wellknown.LabelPatchTarget, wellknown.LabelChannel, wellknown.LabelUpdateState, wellknown.CauseLabelPrefix},
 		func(r Report) map[string]string { return r.Readiness.Labels() },
+	},
+	{
+		ReplaceFamily,
+		nil,
+		func(r Report) map[string]string {
+			if r.Replace == nil {
+				return nil
+			}
+			return map[string]string{}
+		},
 	},
 }
 

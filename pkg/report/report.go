@@ -10,6 +10,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/pkg/replace"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"
 )
@@ -56,6 +57,8 @@ type Report struct {
 	Etcd    *etcd.Status    `json:"etcd,omitempty"`
 	// Readiness says whether the cluster is ready to update, and how an update is going.
 	Readiness *readiness.Status `json:"readiness,omitempty"`
+	// Replace says whether an etcd node can be taken out, and how each is doing.
+	Replace *replace.Status `json:"replace,omitempty"`
 
 	// Inherited names the families whose labels were found with no report to back them.
 	// Those labels are left as they are until the family is read.

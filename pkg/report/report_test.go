@@ -59,7 +59,7 @@ func TestAStoredReportOpensWhole(t *testing.T) {
 		"zone.spokewatch.io/a": "quorum", "zone.spokewatch.io/b": "workers",
 		"spokewatch.io/topology": "HighlyAvailable", "spokewatch.io/etcd-scaling-strategy": "HAScalingStrategy",
 		"spokewatch.io/etcd-unsafe-override": "true", "spokewatch.io/etcd-safe-to-scale": "true",
-		"spokewatch.io/upgrade-ready": "unknown", "spokewatch.io/patch-ready": "unknown",
+		"spokewatch.io/upgrade-ready": "unknown", "spokewatch.io/patch-ready": "unknown", "spokewatch.io/replace-ready": "unknown",
 	}
 	if diff := cmp.Diff(want, parsed.Labels()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -142,7 +142,7 @@ func TestAnySpokeInputGivesValidLabelsThatSurviveInAReportThatFits(t *testing.T)
 		}
 		restored := parsed.Labels()
 		for key, value := range labels {
-			if shed := parsed.Zones.ZonesCut && strings.HasPrefix(key, wellknown.ZoneLabelPrefix); restored[key] != value && !shed {
+			if shed := parsed.Zones.ZonesCut && wellknown.IsPerZoneLabel(key); restored[key] != value && !shed {
 				t.Fatalf("%s was %q and is now %q", key, value, restored[key])
 			}
 		}

@@ -19,6 +19,7 @@ type verdict struct {
 var verdicts = []verdict{
 	{wellknown.LabelUpgradeReady, ReadinessFamily, func(r Report) readiness.Verdict { return r.Readiness.Upgrade.Ready }},
 	{wellknown.LabelPatchReady, ReadinessFamily, func(r Report) readiness.Verdict { return r.Readiness.Patch.Ready }},
+	{wellknown.LabelReplaceReady, ReplaceFamily, func(r Report) readiness.Verdict { return r.Replace.Ready }},
 }
 
 func (v verdict) of(r Report) readiness.Verdict {
@@ -47,6 +48,6 @@ func IsVerdict(key string) bool {
 // WithoutVerdicts returns r with its facts as they are and every verdict unknown. Whoever gives a
 // report any state but Current must call it, so that the report says what its labels say.
 func (r Report) WithoutVerdicts() Report {
-	r.Readiness = r.Readiness.WithoutVerdicts()
+	r.Readiness, r.Replace = r.Readiness.WithoutVerdicts(), r.Replace.WithoutVerdict()
 	return r
 }

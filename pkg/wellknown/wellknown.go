@@ -78,6 +78,6 @@ const (
 
 // IsAgentLabel reports whether the hub agent owns this label key on a ClusterDeployment.
 func IsAgentLabel(key string) bool {
-	return strings.HasPrefix(key, Prefix) || strings.HasPrefix(key, ZoneLabelPrefix) ||
+	return strings.HasPrefix(key, Prefix) || IsPerZoneLabel(key) ||
 		strings.HasPrefix(key, CauseLabelPrefix) || key == HiveMinorUpgradeUnavailable
 }

@@ -111,7 +111,7 @@ func (s *Status) observe(groups []Group, last *Status) {
 		t := tallies[zone.Name]
 		zone.ID, zone.Down, zone.Workers = t.id, t.down(was.Down), shareOf(t.workers, workers.workers, was.Workers)
 		if zone.Down && s.Down == "" {
-			s.Down = zone.Name
+			s.Down = labelName(zone.Name)
 		}
 	}
 }

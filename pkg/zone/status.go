@@ -61,7 +61,7 @@ type Status struct {
 	// SurvivesZoneLoss is nil unless every etcd node has a zone.
 	SurvivesZoneLoss *bool `json:"survivesZoneLoss,omitempty"`
 	EtcdNodes        int   `json:"etcdNodes"`
-	// Down is the first by name of the zones that are down.
+	// Down is the first by name of the zones that are down, as the label spells it.
 	Down string `json:"down,omitempty"`
 	// WorkersDown is true while no worker is Ready, leaving out those that are cordoned.
 	WorkersDown bool `json:"workersDown,omitempty"`
@@ -82,9 +82,7 @@ func (s Status) Labels() map[string]string {
 	if s.SurvivesZoneLoss != nil {
 		labels[wellknown.LabelSurvivesZoneLoss] = strconv.FormatBool(*s.SurvivesZoneLoss)
 	}
-	if s.Down != "" {
-		labels[wellknown.LabelZoneDown] = labelName(s.Down)
-	}
+	text.SetLabel(labels, wellknown.LabelZoneDown, s.Down)
 	setRole := func(key string, role Role) {
 		// Two odd names can share a key, which then warns of the greater loss.
 		if roleWeight[role] > roleWeight[Role(labels[key])] {

@@ -3,7 +3,6 @@ package decide
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 
@@ -28,7 +27,7 @@ func wantedLabels(current map[string]string, next report.Report) map[string]stri
 				labels[key] = value
 			}
 		case slices.Contains(next.Inherited, report.FamilyOf(key)),
-			next.Zones != nil && next.Zones.ZonesCut && strings.HasPrefix(key, wellknown.ZoneLabelPrefix):
+			next.Zones != nil && next.Zones.ZonesCut && wellknown.IsPerZoneLabel(key):
 			labels[key] = value
 		}
 	}

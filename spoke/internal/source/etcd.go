@@ -7,7 +7,7 @@ import (
 	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
-// Etcd is the etcd operator's object, which counts the members.
+// Etcd is the etcd operator's object, which counts the members and names those that are down.
 var Etcd = &Source{
 	Name:             "Etcd",
 	Required:         true,
@@ -20,5 +20,6 @@ func interpretEtcd(object *operatorv1.Etcd) Reading {
 	if err != nil {
 		return failed(remote.InvalidValue, err.Error())
 	}
-	return Reading{Apply: func(f *Facts) { f.Etcd = operator }}
+	health := etcd.ReadHealth(object)
+	return Reading{Apply: func(f *Facts) { f.Etcd, f.EtcdHealth = operator, &health }}
 }

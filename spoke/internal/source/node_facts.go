@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/zone"
 	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
@@ -12,8 +13,12 @@ import (
 // reading reduces the nodes to facts. It sorts them, so that the same nodes always give the same facts.
 func (nodes nodeSet) reading() Reading {
 	counts := map[zone.NodeState]int{}
+	var notReady readiness.Nodes
 	for _, n := range nodes {
 		counts[n.NodeState]++
+		if !n.since.IsZero() {
+			notReady = notReady.Merge(readiness.NotReadyNode(n.name, n.Etcd, n.since))
+		}
 	}
 	groups := make([]zone.Group, 0, len(counts))
 	for state, count := range counts {
@@ -38,7 +43,7 @@ func (nodes nodeSet) reading() Reading {
 	if zones > maxZones {
 		return failed(remote.TooLarge, fmt.Sprintf("over %d zones", maxZones))
 	}
-	return Reading{Apply: func(f *Facts) { f.Nodes, f.NodeGroups = layout, groups }}
+	return Reading{Apply: func(f *Facts) { f.Nodes, f.NodeGroups, f.NotReady = layout, groups, notReady }}
 }
 
 // flags orders the groups of workers that differ only in how they are doing.

@@ -9,6 +9,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 
 	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"
 	"github.com/spokewatch/spokewatch/spoke/internal/remote"
@@ -30,7 +31,9 @@ type Facts struct {
 	Upgrade           *upgrade.Status
 	Nodes             []zone.Node
 	NodeGroups        []zone.Group
+	NotReady          readiness.Nodes
 	Etcd              etcd.Operator
+	EtcdHealth        *etcd.Health
 	Topology          configv1.TopologyMode
 	Platform          configv1.PlatformType
 	DelayedBootstrap  bool

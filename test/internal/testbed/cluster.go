@@ -22,12 +22,12 @@ import (
 )
 
 // Labels are the agent's labels with short keys: "state" for spokewatch.io/state, "zone/a" for
-// zone.spokewatch.io/a, "cause/A" likewise, and "hive" for Hive's label. In an expectation, "" means absent.
+// zone.spokewatch.io/a, "zone-id/a" and "cause/A" likewise, and "hive" for Hive's label. In an expectation, "" means absent.
 type Labels map[string]string
 
 // LabelsOf picks out the agent's labels.
 func LabelsOf(all map[string]string) Labels {
-	shorten := strings.NewReplacer(wellknown.ZoneLabelPrefix, "zone/", wellknown.CauseLabelPrefix, "cause/", wellknown.Prefix, "", wellknown.HiveMinorUpgradeUnavailable, "hive")
+	shorten := strings.NewReplacer(wellknown.ZoneLabelPrefix, "zone/", wellknown.ZoneIDLabelPrefix, "zone-id/", wellknown.CauseLabelPrefix, "cause/", wellknown.Prefix, "", wellknown.HiveMinorUpgradeUnavailable, "hive")
 	labels := Labels{}
 	for key, value := range all {
 		if wellknown.IsAgentLabel(key) {
@@ -37,7 +37,7 @@ func LabelsOf(all map[string]string) Labels {
 	return labels
 }
 
-var unknownVerdicts = Labels{"upgrade-ready": "unknown", "patch-ready": "unknown"}
+var unknownVerdicts = Labels{"upgrade-ready": "unknown", "patch-ready": "unknown", "replace-ready": "unknown"}
 
 // With returns a copy with the changes made. An empty value removes its key. A change to any state
 // but current also makes the verdicts unknown.

@@ -15,7 +15,7 @@ func ThreeZoneLabels() Labels {
 		"state": "current", "upgradeable": "true", "version": "4.18.9", "minor-version": "4.18", "updating": "false",
 		"zone-state": "multi-zone", "survives-zone-loss": "true",
 		"zone/us-east-1a": "control-plane", "zone/us-east-1b": "control-plane", "zone/us-east-1c": "control-plane",
-		"topology": "HighlyAvailable", "etcd-scaling-strategy": "HAScalingStrategy", "etcd-safe-to-scale": "true",
+		"topology": "HighlyAvailable", "etcd-scaling-strategy": "HAScalingStrategy", "etcd-safe-to-scale": "true", "replace-ready": "unknown",
 		"upgrade-ready": "unknown", "patch-ready": "unknown",
 	}
 }
