@@ -7,10 +7,10 @@ import (
 	"os"
 	"os/exec"
 	"testing"
-	"time"
 
 	"github.com/spokewatch/spokewatch/test/internal/controlplane"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
+	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
 var (
@@ -33,11 +33,8 @@ func TestMain(m *testing.M) {
 // shell runs a script in a folder, and returns what it printed.
 func shell(t *testing.T, dir, script string, env ...string) string {
 	t.Helper()
-	// Some scripts compile the whole program.
-	ctx, cancel := context.WithTimeout(t.Context(), 15*time.Minute)
-	defer cancel()
-	cmd := exec.CommandContext(ctx, "sh", "-ec", script)
-	cmd.WaitDelay = 30 * time.Second
+	cmd := exec.CommandContext(wait.CompileContext(t), "sh", "-ec", script)
+	cmd.WaitDelay = wait.Patience
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
 	output, err := cmd.CombinedOutput()
 	if err != nil {

@@ -49,8 +49,13 @@ func Receive[T any](t testing.TB, channel <-chan T, what string) (value T) {
 
 // Context bounds a command or a call that has no deadline of its own. It lasts long enough for one
 // that itself waits for Patience.
-func Context(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), 3*Patience)
+func Context(t testing.TB) context.Context { return within(t, 3*Patience) }
+
+// CompileContext is Context for a command that may have to compile the whole program.
+func CompileContext(t testing.TB) context.Context { return within(t, 15*time.Minute) }
+
+func within(t testing.TB, timeout time.Duration) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	t.Cleanup(cancel)
 	return ctx
 }
