@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
+	"github.com/spokewatch/spokewatch/test/internal/program"
 	"github.com/spokewatch/spokewatch/test/internal/simulator"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
 	"github.com/spokewatch/spokewatch/test/internal/wait"
@@ -76,9 +77,25 @@ func TestReorderedBulletsAndHeartbeatsCostNoWrite(t *testing.T) {
 	})
 }
 
+// liveHeap returns the bytes that the agent still holds after garbage collection.
+func liveHeap(t *testing.T, profiles string) (bytes int) {
+	t.Helper()
+	// Each request collects once, and it takes two collections to empty a sync.Pool.
+	for range 2 {
+		page, err := testbed.Fetch("http://" + profiles + "/debug/pprof/heap?gc=1&debug=1")
+		must(t, err)
+		_, statistic, _ := strings.Cut(page, "# HeapAlloc = ")
+		_, err = fmt.Sscan(statistic, &bytes)
+		must(t, err)
+	}
+	return bytes
+}
+
 func TestNothingLeaksThroughRotationsAndChurn(t *testing.T) {
 	scene := newScene(t)
-	agent := scene.Agent("--metrics-per-cluster")
+	profiles, err := program.FreeAddress()
+	must(t, err)
+	agent := scene.Agent("--metrics-per-cluster", "--pprof-bind-address", profiles)
 	cluster, spoke := addCurrent(scene, "c")
 	hubAddress := strings.Trim(strings.TrimPrefix(hub.Config.Host, "https:"), "/")
 	count := func() (goroutines, files float64, series []string) {
@@ -94,6 +111,7 @@ func TestNothingLeaksThroughRotationsAndChurn(t *testing.T) {
 	}
 	cluster.ExpectEvent("ZonePinned", "")
 	baseGoroutines, baseFiles, baseSeries := count()
+	baseHeap := liveHeap(t, profiles)
 	expectBaseline := func() {
 		t.Helper()
 		expectOpen(t, spoke, 1)
@@ -133,6 +151,18 @@ func TestNothingLeaksThroughRotationsAndChurn(t *testing.T) {
 	for _, spoke := range spokes {
 		expectOpen(t, spoke, 0)
 	}
+
+	// Recent Events and grown maps keep about 1 MiB. The 300 closed connections would hold 13 MiB.
+	// net/http's ping timer keeps each of them alive for 25 s, so this check takes that long to pass.
+	const heapAllowance = 3 << 20
+	wait.Eventually(t, func() error {
+		grown := liveHeap(t, profiles) - baseHeap
+		if grown > heapAllowance {
+			time.Sleep(time.Second) // Forced collections are costly.
+			return fmt.Errorf("the live heap grew by %d KiB, want at most %d", grown>>10, heapAllowance>>10)
+		}
+		return nil
+	})
 }
 
 func TestAResyncGoesAheadOfBulkWork(t *testing.T) {
