@@ -9,7 +9,7 @@ RACE := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >
 PACKAGES ?= ./...
 TESTFLAGS ?=
 
-.PHONY: help build dist demo demo-up demo-placement unit test compat test-monitoring chaos fuzz bench lint clean
+.PHONY: help build dist image demo demo-up demo-placement unit test compat test-monitoring chaos fuzz bench lint lint-workflows vuln clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -43,6 +43,19 @@ dist: $(KUBECTL) ## Build release archives, install.yaml and checksums in dist/ 
 	sed 's|image: spokewatch$$|image: $(IMAGE)|' "$$stage/install.yaml" >"$(DIST)/install.yaml"
 	@cd "$(DIST)" && $(SHA256SUM) spokewatch_*.tar.gz install.yaml >checksums.txt && cat checksums.txt
 
+IMAGE_ARCHITECTURES ?= amd64 arm64
+# The default of IMAGE names no registry, so the image is pushed only if IMAGE was given.
+IMAGE_PUSH = $(if $(filter file,$(origin IMAGE)),,$(IMAGE))
+
+image: $(TOOLS)/image ## Build the image in dist/image with no container engine, and push it if IMAGE= is given
+	@set -e; stage=$$(mktemp -d); trap 'rm -rf "$$stage"' EXIT; \
+	for arch in $(IMAGE_ARCHITECTURES); do \
+		echo "==> Building for linux/$$arch"; \
+		GOOS=linux GOARCH=$$arch $(GO_BUILD) -buildvcs=false $(DIST_BUILD_FLAGS) -o "$$stage/$$arch" ./cmd/spokewatch; \
+	done; \
+	rm -rf "$(DIST)/image"; \
+	$(TOOLS)/image -version "$(VERSION)" -layout "$(DIST)/image" -push "$(IMAGE_PUSH)" "$$stage"/*
+
 # The demo is built like bin/spokewatch, or Go would compile their shared dependencies a second time.
 # It is not started with `go run`, which would turn Ctrl-C into a failure.
 RUN_DEMO = $(GO_BUILD) -o $(TOOLS)/demo ./test/demo && exec $(TOOLS)/demo
@@ -69,7 +82,7 @@ unit: build ## Run the tests that need no API server, and print the coverage of 
 	@go tool cover -func=$(COVERAGE) | awk 'END { print "==> " $$NF " of the statements in hub/ and spoke/ are covered, the webhook aside" }'
 
 # Packages run one at a time, since each integration package starts API servers of its own.
-test: tools released ## Run unit and integration tests (narrow them with PACKAGES= and TESTFLAGS=)
+test: tools released $(TOOLS)/image $(TOOLS)/crane ## Run unit and integration tests (narrow them with PACKAGES= and TESTFLAGS=)
 	@echo "==> Building the binary under test $(if $(RACE),with,without) the race detector"
 	@go build $(RACE) -o $(TOOLS)/spokewatch ./cmd/spokewatch
 	@echo "==> Running the tests"
@@ -101,6 +114,13 @@ bench: build $(API_SERVER) $(CRDS)/.done ## Measure the agent on simulated fleet
 lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint, on tests too
 	go vet -tags monitoring ./...
 	$(TOOLS)/golangci-lint run --build-tags monitoring ./...
+	cd build/image && $(TOOLS)/golangci-lint run ./...
+
+lint-workflows: $(TOOLS)/actionlint ## Check the GitHub workflows
+	$(TOOLS)/actionlint
+
+vuln: $(TOOLS)/govulncheck ## Look for known vulnerabilities in the code that ships; needs vuln.go.dev (VULNFLAGS=)
+	CGO_ENABLED=0 $(TOOLS)/govulncheck $(VULNFLAGS) ./cmd/... ./hub/... ./pkg/... ./spoke/...
 
 clean: ## Remove what the other targets built
 	rm -rf bin dist .cache

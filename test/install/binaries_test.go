@@ -122,7 +122,7 @@ func TestTheDockerfilesBuildGivesAStaticBinary(t *testing.T) {
 	}
 	out := t.TempDir()
 	// The builder image has a C compiler, so cgo is on unless the command turns it off.
-	shell(t, dockerContext(t), build[1]+`"$OUT"/`+build[2], "OUT="+out, "VERSION=v9.9.9", "GOOS=linux", "CGO_ENABLED=1", "GOWORK=off")
+	shell(t, dockerContext(t), build[1]+`"$OUT"/`+build[2], "OUT="+out, "VERSION=v9.9.9", "TARGETOS=linux", "TARGETARCH="+runtime.GOARCH, "CGO_ENABLED=1", "GOWORK=off")
 	binary, err := elf.Open(filepath.Join(out, "spokewatch"))
 	must(t, err)
 	defer binary.Close()

@@ -3,6 +3,8 @@
 TOOLS := $(CURDIR)/.cache/bin
 CRDS := $(CURDIR)/.cache/crds
 GOLANGCI_LINT_VERSION := v2.14.0
+ACTIONLINT_VERSION := v1.7.12
+GOVULNCHECK_VERSION := v1.11.0
 APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
 # The last release, to which test/compat holds this one. Its source is checked in, so that the tests
 # also run in a shallow clone and without git.
@@ -46,13 +48,29 @@ $(TOOLS)/controller-gen: test/tools/go.mod
 	$(call build_tool,sigs.k8s.io/controller-tools/cmd/controller-gen,under a minute)
 	@touch $@
 
+install_tool = @echo "==> Building $(@F) from source (once; $(2))"; CGO_ENABLED=0 GOBIN=$(TOOLS) go install $(1)
+
 $(TOOLS)/golangci-lint:
-	@echo "==> Building golangci-lint from source (once; a few minutes)"
-	@CGO_ENABLED=0 GOBIN=$(TOOLS) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	$(call install_tool,github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION),a few minutes)
+
+$(TOOLS)/actionlint:
+	$(call install_tool,github.com/rhysd/actionlint/cmd/actionlint@$(ACTIONLINT_VERSION),under a minute)
+
+$(TOOLS)/govulncheck:
+	$(call install_tool,golang.org/x/vuln/cmd/govulncheck@$(GOVULNCHECK_VERSION),under a minute)
 
 $(TOOLS)/apidiff:
-	@echo "==> Building apidiff from source (once; under a minute)"
-	@CGO_ENABLED=0 GOBIN=$(TOOLS) go install golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION)
+	$(call install_tool,golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION),under a minute)
+
+$(TOOLS)/image: $(wildcard build/image/*)
+	@echo "==> Building the image tool (once; under a minute)"
+	@CGO_ENABLED=0 go -C build/image build -ldflags "-s -w" -o $@ .
+	@touch $@
+
+$(TOOLS)/crane: build/image/go.mod
+	@echo "==> Building crane from source (once; under a minute)"
+	@CGO_ENABLED=0 go -C build/image build -ldflags "-s -w" -o $@ github.com/google/go-containerregistry/cmd/crane
+	@touch $@
 
 $(RELEASED)/.done: $(RELEASE_SOURCE)
 	@rm -rf $(RELEASED) && mkdir -p $(RELEASED)
