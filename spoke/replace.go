@@ -8,11 +8,11 @@ import (
 )
 
 func assembleReplace(s *Snapshot, k *knowledge) {
-	if s.Etcd != nil {
+	switch {
+	case k.has(source.Etcd):
+		s.EtcdHealth = k.facts.EtcdHealth
+	case k.facts.Hosted():
 		s.EtcdHealth = &etcd.Health{}
-		if k.has(source.Etcd) {
-			s.EtcdHealth = k.facts.EtcdHealth
-		}
 	}
 }
 

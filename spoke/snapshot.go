@@ -25,7 +25,7 @@ type Snapshot struct {
 	OperatorsRead bool
 	Zones         *zone.Cluster
 	Etcd          *etcd.Status
-	// EtcdHealth is set whenever Etcd is.
+	// EtcdHealth needs only the Etcd object, so it may be set while Etcd is not.
 	EtcdHealth *etcd.Health
 }
 

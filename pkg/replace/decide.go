@@ -42,7 +42,7 @@ type Facts struct {
 // A source that has yet to answer never makes the verdict true. It lets a verdict that is true
 // already stand, or every restart of the agent would cost two writes.
 func Decide(last *Status, facts Facts) *Status {
-	if facts.Nodes == nil && (last == nil || facts.Health == nil && facts.Updating == nil) {
+	if facts.Nodes == nil && (last == nil || facts.Health == nil && facts.Updating == nil && facts.Pools == readiness.Source[readiness.Pools]{}) {
 		if facts.Current && !facts.Resync {
 			return last
 		}
@@ -125,7 +125,7 @@ func (s *Status) judge(facts Facts, standing bool) {
 	switch obstacles := s.obstacles(facts.Etcd); {
 	case len(obstacles) > 0:
 		s.Ready, s.Reasoning = readiness.NotReady, strings.Join(obstacles, " ")
-	case facts.Etcd.SafeToScale != etcd.Safe:
+	case facts.Etcd.SafeToScale != etcd.Safe, s.CountsFrozen:
 		s.Ready, s.Reasoning = readiness.Unknown, "The etcd operator's counts are missing, old or in the middle of a rollout."
 	case s.PoolsUnchecked:
 		s.Ready, s.Reasoning = readiness.Unknown, "The MachineConfigPools cannot be read, so a rollout of the control plane would go unseen."
@@ -150,6 +150,9 @@ func (s *Status) obstacles(cluster etcd.Status) (reasons []string) {
 	if members := cluster.Members; members != nil {
 		nodes := len(s.names(func(n Node) bool { return !n.Missing }))
 		add(nodes < members.Total && !s.NodesCut, fmt.Sprintf("etcd has %d members, and only %d nodes.", members.Total, nodes))
+		// The counts are part of a family with other sources, so they can be older than the names.
+		unhealthy := s.names(func(n Node) bool { return n.MemberUnhealthy })
+		add(len(unhealthy) > members.Total-members.Healthy, "Unhealthy: "+abridge(unhealthy)+".")
 		add(cluster.SafeToScale == etcd.NotSafe, fmt.Sprintf("etcd cannot spare a member: %d of %d are healthy.", members.Healthy, members.Total))
 	}
 	add(s.fencingBroken(cluster.Topology), fencingReason)

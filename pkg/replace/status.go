@@ -123,14 +123,18 @@ func (s *Status) For(name string, cluster etcd.Status) (readiness.Verdict, strin
 	switch {
 	case !slices.Contains(all, name):
 		return readiness.NotReady, fmt.Sprintf("%s is not an etcd node. Those are: %s.", name, strings.Join(all, ", "))
-	case s.Ready == readiness.Ready, !slices.Contains(dead, name):
+	case !slices.Contains(dead, name):
 		return s.Ready, s.Reasoning
+	case s.Ready == readiness.Ready:
+		return s.Ready, name + " is down, and etcd can spare it."
 	case len(dead) > 1:
 		return readiness.NotReady, fmt.Sprintf("More than one member is down: %s.", strings.Join(dead, ", "))
 	case members == nil || s.CountsFrozen:
 		return readiness.Unknown, name + " is down, but the etcd operator has no fresh count of the other members."
 	case members.Total-members.Healthy > 1:
 		return readiness.NotReady, fmt.Sprintf("More than one member is down: %d of %d are healthy.", members.Healthy, members.Total)
+	case members.Total > len(all):
+		return readiness.NotReady, fmt.Sprintf("%s is down, and another of etcd's %d members has no node.", name, members.Total)
 	case !s.KeepsQuorum(members, func(Node) bool { return false }):
 		return readiness.NotReady, name + " is down, and the other members are no majority."
 	case s.fencingBroken(cluster.Topology):

@@ -41,7 +41,7 @@ func Decide(cluster Cluster, record Record) Status {
 		case status.survives():
 			status.Pin = ""
 		case status.Pin == "" && status.wholeInOneZone():
-			status.Pin = labelName(status.etcdZones()[0].Name)
+			status.Pin = LabelName(status.etcdZones()[0].Name)
 		}
 	}
 	status.judge()
@@ -127,7 +127,7 @@ func (s *Status) applyRequest(record Record) {
 	case request == wellknown.PinZoneNone:
 		s.State, s.Pin = Disabled, ""
 		return
-	case labelName(request) != request:
+	case LabelName(request) != request:
 		s.RequestProblem = "a zone name is 1 to 63 letters, digits, '-', '_' or '.', and begins and ends with a letter or digit"
 	case IsFaultDomain(request, s.Platform):
 		s.RequestProblem = "on Azure a bare number is a fault domain, not a zone"
@@ -153,7 +153,7 @@ func (s *Status) judge() {
 		s.Reasoning = "Pinning is turned off by the " + wellknown.AnnotationPinZone + " annotation."
 	case s.Topology == configv1.ExternalTopologyMode:
 		s.State, s.Reasoning = Hosted, "The control plane runs outside this cluster, so its zone cannot be seen from here."
-	case s.Pin != "" && slices.ContainsFunc(zones, func(z Zone) bool { return labelName(z.Name) != s.Pin }):
+	case s.Pin != "" && slices.ContainsFunc(zones, func(z Zone) bool { return LabelName(z.Name) != s.Pin }):
 		s.State = Drifted
 		s.Reasoning = fmt.Sprintf("An etcd node is outside %s. The pin stays, since volumes may depend on it; to pin anew, remove %s.", s.Pin, s.pinHolder())
 	case s.Pin != "":

@@ -1,6 +1,7 @@
 package zone
 
 import (
+	"cmp"
 	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -110,8 +111,12 @@ func (s *Status) observe(groups []Group, last *Status) {
 		}
 		t := tallies[zone.Name]
 		zone.ID, zone.Down, zone.Workers = t.id, t.down(was.Down), shareOf(t.workers, workers.workers, was.Workers)
-		if zone.Down && s.Down == "" {
-			s.Down = labelName(zone.Name)
+		if zone.Down {
+			s.Down = cmp.Or(s.Down, LabelName(zone.Name))
+		}
+		if zone.ID == "" && !t.ready {
+			// An outage may take away the only nodes that carry the id, just when people ask by it.
+			zone.ID = text.Name(was.ID)
 		}
 	}
 }

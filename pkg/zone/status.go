@@ -2,6 +2,7 @@ package zone
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -90,15 +91,20 @@ func (s Status) Labels() map[string]string {
 		}
 	}
 	for _, zone := range s.Zones {
-		setRole(wellknown.ZoneLabelPrefix+labelName(zone.Name), zone.Role)
+		setRole(wellknown.ZoneLabelPrefix+LabelName(zone.Name), zone.Role)
 		if zone.ID != "" {
-			setRole(wellknown.ZoneIDLabelPrefix+labelName(zone.ID), zone.Role)
+			setRole(wellknown.ZoneIDLabelPrefix+LabelName(zone.ID), zone.Role)
 		}
 	}
 	return labels
 }
 
-// labelName is how a zone appears in a label's key or value.
-func labelName(zone string) string {
+// DownZones returns the zones that are down.
+func (s Status) DownZones() []Zone {
+	return slices.DeleteFunc(slices.Clone(s.Zones), func(z Zone) bool { return !z.Down })
+}
+
+// LabelName is how a zone's name or id appears in a label's key or value.
+func LabelName(zone string) string {
 	return cmp.Or(text.LabelValue(zone), "unnamed")
 }

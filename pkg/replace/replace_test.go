@@ -1,0 +1,179 @@
+package replace
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	configv1 "github.com/openshift/api/config/v1"
+	"pgregory.net/rapid"
+
+	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/pkg/internal/seeded"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/pkg/zone"
+)
+
+func TestMain(m *testing.M) { seeded.Main(m) }
+
+const (
+	yes, no, unknown = readiness.Ready, readiness.NotReady, readiness.Unknown
+	ha, twoNode      = configv1.HighlyAvailableTopologyMode, configv1.DualReplicaTopologyMode
+)
+
+type pools = readiness.Source[readiness.Pools]
+
+// healthy has every source read, and nodes m0, m1 and so on.
+func healthy(topology configv1.TopologyMode, members int) Facts {
+	facts := Facts{Current: true, Nodes: &zone.Cluster{Topology: topology}, Health: &etcd.Health{}, Updating: new(false), Pools: pools{Facts: &readiness.Pools{}}}
+	for i := range members {
+		facts.Nodes.Groups = append(facts.Nodes.Groups, zone.Group{Count: 1, NodeState: zone.NodeState{Node: zone.Node{Etcd: true}, Name: fmt.Sprint("m", i), Ready: true}})
+	}
+	facts.count(members, members)
+	return facts
+}
+
+func (f *Facts) count(healthy, total int) {
+	f.Etcd = etcd.Decide(etcd.Cluster{Topology: f.Nodes.Topology, Operator: etcd.Operator{Members: total, Healthy: healthy}})
+}
+
+func (f *Facts) stopNode(i int) { f.Nodes.Groups[i].Ready = false }
+
+func (f *Facts) deleteNode(i int) { f.Nodes.Groups = slices.Delete(f.Nodes.Groups, i, i+1) }
+
+func (f *Facts) stopMember(i int) {
+	f.Health.Unhealthy = append(f.Health.Unhealthy, fmt.Sprint("m", i))
+	f.count(f.Etcd.Members.Healthy-1, f.Etcd.Members.Total)
+}
+
+func TestVerdictsForAnyNodeAndForTheFirst(t *testing.T) {
+	for name, test := range map[string]struct {
+		topology   configv1.TopologyMode
+		members    int
+		change     func(*Facts)
+		any, first readiness.Verdict
+		why        string
+	}{
+		"healthy":                   {ha, 3, func(*Facts) {}, yes, yes, "Any one"},
+		"single node":               {configv1.SingleReplicaTopologyMode, 1, func(*Facts) {}, no, no, "destroys"},
+		"single node, no topology":  {"", 1, func(*Facts) {}, no, no, "destroys"},
+		"hosted, with master roles": {configv1.ExternalTopologyMode, 3, func(*Facts) {}, no, no, "hosted"},
+		"two nodes":                 {twoNode, 2, func(*Facts) {}, yes, yes, "Any one"},
+		"broken fencing":            {twoNode, 2, func(f *Facts) { f.Health.FencingDegraded = true }, no, no, "fencing"},
+		"one of two is dead":        {twoNode, 2, func(f *Facts) { f.stopNode(0); f.stopMember(0) }, no, no, "no majority"},
+		"only the node is down":     {ha, 3, func(f *Facts) { f.stopNode(0) }, no, yes, "the one member"},
+		"only the member is down":   {ha, 3, func(f *Facts) { f.stopMember(0) }, no, yes, "the one member"},
+		"its Node is deleted":       {ha, 3, func(f *Facts) { f.deleteNode(0); f.stopMember(0) }, no, yes, "the one member"},
+		"its member is removed":     {ha, 3, func(f *Facts) { f.stopNode(0); f.count(2, 2) }, no, yes, "the one member"},
+		"another is dead":           {ha, 3, func(f *Facts) { f.stopNode(1); f.stopMember(1) }, no, no, "Not Ready: m1"},
+		"another's member is down":  {ha, 3, func(f *Facts) { f.stopNode(0); f.stopMember(1) }, no, no, "m0, m1"},
+		"another's Node is deleted": {ha, 5, func(f *Facts) { f.stopNode(0); f.deleteNode(1) }, no, no, "has no node"},
+		"two unnamed are down":      {ha, 5, func(f *Facts) { f.stopNode(0); f.count(3, 5) }, no, no, "3 of 5"},
+		"five can spare a member":   {ha, 5, func(f *Facts) { f.stopMember(0) }, yes, yes, "spare it"},
+		"the counts lag":            {ha, 3, func(f *Facts) { f.Health.Unhealthy = []string{"m1"} }, no, no, "Unhealthy: m1"},
+		"the counts are frozen":     {ha, 3, func(f *Facts) { f.Health.CountsFrozen = true }, unknown, unknown, "counts"},
+		"dead, with frozen counts":  {ha, 3, func(f *Facts) { f.stopNode(0); f.Health.CountsFrozen = true }, no, unknown, "no fresh count"},
+		"updating":                  {ha, 3, func(f *Facts) { *f.Updating = true }, no, no, "update"},
+		"dead during an update":     {ha, 3, func(f *Facts) { *f.Updating = true; f.stopNode(0) }, no, yes, "rebooting"},
+		"the pool is rolling":       {ha, 3, func(f *Facts) { f.Pools.Facts.ControlPlaneUpdating = true }, no, no, "MachineConfigPool"},
+		"pools are forbidden":       {ha, 3, func(f *Facts) { f.Pools = pools{Problem: "forbidden"} }, unknown, unknown, "cannot be read"},
+		"pools cannot be watched":   {ha, 3, func(f *Facts) { f.Pools.Problem = "forbidden" }, unknown, unknown, "cannot be read"},
+	} {
+		facts := healthy(test.topology, test.members)
+		test.change(&facts)
+		// What was true before must make no difference.
+		for _, last := range []*Status{nil, Decide(nil, healthy(ha, 3))} {
+			status := Decide(last, facts)
+			if first, why := status.For("m0", facts.Etcd); status.Ready != test.any || first != test.first || !strings.Contains(why, test.why) {
+				t.Errorf("%s: got %s, and for m0 %s (%s); want %s, and %s (%s)", name, status.Ready, first, why, test.any, test.first, test.why)
+			}
+		}
+	}
+}
+
+func TestANodeWithoutEtcdIsNeverApproved(t *testing.T) {
+	facts := healthy(ha, 3)
+	if verdict, why := Decide(nil, facts).For("worker", facts.Etcd); verdict != no || !strings.Contains(why, "m0, m1, m2") {
+		t.Errorf("got %s: %s", verdict, why)
+	}
+}
+
+func TestASilentSourceKeepsAVerdictAndOpensNone(t *testing.T) {
+	open := Decide(nil, healthy(ha, 3))
+	for name, silence := range map[string]func(*Facts){
+		"nodes":   func(f *Facts) { f.Nodes = nil },
+		"etcd":    func(f *Facts) { f.Health = nil },
+		"version": func(f *Facts) { f.Updating = nil },
+		"pools":   func(f *Facts) { f.Pools = pools{} },
+		"all":     func(f *Facts) { *f = Facts{Current: true, Etcd: f.Etcd} },
+	} {
+		facts := healthy(ha, 3)
+		silence(&facts)
+		if diff := cmp.Diff(open, Decide(open, facts)); diff != "" {
+			t.Errorf("%s: a restart would write (-want +got):\n%s", name, diff)
+		}
+		if got := Decide(open.WithoutVerdict(), facts).Ready; got != unknown {
+			t.Errorf("%s: after an outage the verdict is %s", name, got)
+		}
+		if facts.Resync = true; Decide(open, facts).Ready != unknown {
+			t.Errorf("%s: the verdict outlives a resync that did not read it", name)
+		}
+	}
+}
+
+func TestBadNewsFromOneSourceClosesTheVerdictWhileTheOthersAreSilent(t *testing.T) {
+	sick := healthy(ha, 3)
+	sick.stopNode(0)
+	for _, facts := range []Facts{
+		{Nodes: sick.Nodes},
+		{Health: &etcd.Health{Unhealthy: []string{"m2"}}},
+		{Updating: new(true)},
+		{Pools: pools{Facts: &readiness.Pools{ControlPlaneUpdating: true}}},
+	} {
+		facts.Current, facts.Etcd = true, sick.Etcd
+		if got := Decide(Decide(nil, healthy(ha, 3)), facts); got.Ready != no {
+			t.Errorf("%+v gives %+v", facts, got)
+		}
+	}
+}
+
+func TestAnApprovedNodeLeavesAMajority(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		members := rapid.IntRange(3, 7).Draw(t, "members")
+		facts, alive := healthy(ha, members), map[string]bool{}
+		for i := members - 1; i >= 0; i-- {
+			// The nodes and the operator notice a death in either order.
+			switch rapid.IntRange(0, 9).Draw(t, "fate") {
+			case 5:
+				facts.stopNode(i)
+			case 6:
+				facts.stopMember(i)
+			case 7:
+				facts.stopNode(i)
+				facts.stopMember(i)
+			case 8:
+				facts.deleteNode(i)
+			case 9:
+				facts.deleteNode(i)
+				facts.stopMember(i)
+			default:
+				alive[fmt.Sprint("m", i)] = true
+			}
+		}
+		status := Decide(Decide(nil, healthy(ha, members)), facts)
+		for i := range members {
+			name, left := fmt.Sprint("m", i), len(alive)
+			if alive[name] {
+				left--
+			}
+			if verdict, why := status.For(name, facts.Etcd); (verdict == yes || status.Ready == yes) && left <= members/2 {
+				t.Fatalf("taking out %s leaves %d of %d: %s", name, left, members, why)
+			}
+		}
+		if facts.Current = false; Decide(status, facts).Ready != unknown {
+			t.Fatal("a cluster that is not current has a verdict")
+		}
+	})
+}
