@@ -104,6 +104,15 @@ spec:
           annotations:
             summary: Clusters cannot be read until someone acts.
             description: "Clusters that are {{ $labels.state }}: {{ $value }}. Run: spokewatch status -A -o wide -l spokewatch.io/state={{ $labels.state }}"
+        # One cluster can lose a zone's nodes by itself. Three at once point to the zone.
+        - alert: SpokewatchZoneDown
+          expr: sum by (zone) (spokewatch_clusters_by_down_zone{zone!="(other)"}) >= 3
+          for: 2m
+          labels:
+            severity: critical
+          annotations:
+            summary: Several clusters see the same zone down.
+            description: "Clusters with no Ready node in {{ $labels.zone }}: {{ $value }}. Run: spokewatch zone {{ $labels.zone }} -A"
         - alert: SpokewatchPinDrifted
           expr: sum(spokewatch_clusters_by_zone_state{zone_state="drifted"}) > 0
           for: 1h

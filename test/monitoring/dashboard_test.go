@@ -119,7 +119,7 @@ func TestQueriesAgainstTheRealAgent(t *testing.T) {
 	}
 	server := startPrometheus(t, hub, shard("0/2"), shard("0/2"), shard("1/2"))
 	addSpoke(hub, "blocked", fixture.SingleZone(fixture.ZoneA).Blocked("AdminAckRequired", "Acknowledge."))
-	addSpoke(hub, "edge", fixture.SingleNode(fixture.ZoneB))
+	addSpoke(hub, "edge", fixture.SingleNode(fixture.ZoneB).WithWorkers(fixture.ZoneC).WithZoneID("use1-az3", "worker-1").ZoneDown(fixture.ZoneC))
 	addSpoke(hub, "degraded", fixture.TwoNode().WithMembers("1 of 2 members are available, master-1 is unhealthy"))
 	changing := addSpoke(hub, "changing", fixture.ThreeZone())
 	hub.Add("no-secret", nil).Expect(testbed.Labels{"state": "misconfigured"})
@@ -142,6 +142,7 @@ func TestQueriesAgainstTheRealAgent(t *testing.T) {
 		"Agents up":                       {"Agents up": 3},
 		"Clusters by state":               {"current": 4, "misconfigured": 1},
 		"Upgrade blockers":                {"AdminAckRequired": 1},
+		"Zones seen down":                 {"use1-az3": 1},
 		"Zone states":                     {"pinned": 2, "multi-zone": 1, "unzoned": 1},
 		"etcd strategies":                 {"HAScalingStrategy": 2, "TwoNodeScalingStrategy": 1, "UnsafeScalingStrategy": 1},
 		"etcd safe to scale (last known)": {"true": 3, "false": 1},

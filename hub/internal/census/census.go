@@ -16,8 +16,8 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/zone"
 )
 
-// Spokes choose the blockers' names, so only the commonest get a series of their own.
-const maxBlockerSeries = 20
+// Spokes choose the names of blockers and zones, so only the commonest get a series of their own.
+const maxNamedSeries = 20
 
 // Census counts the clusters at each scrape, so a deleted cluster leaves no series behind.
 type Census struct {
@@ -25,11 +25,13 @@ type Census struct {
 
 	mu       sync.Mutex
 	clusters map[types.NamespacedName]summary
+	// downZones has only the clusters that see a zone down.
+	downZones map[types.NamespacedName][]string
 }
 
 // New returns an empty Census. With perCluster it has a series for each cluster too.
 func New(perCluster bool) *Census {
-	return &Census{perCluster: perCluster, clusters: map[types.NamespacedName]summary{}}
+	return &Census{perCluster: perCluster, clusters: map[types.NamespacedName]summary{}, downZones: map[types.NamespacedName][]string{}}
 }
 
 // summary is what the gauges need of a cluster.
@@ -55,6 +57,7 @@ func (c *Census) Remove(name types.NamespacedName) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.clusters, name)
+	delete(c.downZones, name)
 }
 
 var (
@@ -70,7 +73,7 @@ var (
 
 // Describe implements prometheus.Collector.
 func (*Census) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{byState, byBlocker, byZoneState, byStrategy, bySafety, failing, clusterInfo} {
+	for _, desc := range []*prometheus.Desc{byState, byBlocker, byZoneState, byStrategy, bySafety, byDownZone, failing, clusterInfo} {
 		out <- desc
 	}
 }
@@ -104,6 +107,7 @@ func (c *Census) Collect(out chan<- prometheus.Metric) {
 
 	for desc, counts := range map[*prometheus.Desc]tally{
 		byState: states, byZoneState: zoneStates, byStrategy: strategies, bySafety: safety, byBlocker: commonest(blockers),
+		byDownZone: commonest(c.countDownZones()),
 	} {
 		for value, count := range counts {
 			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(count), value)
@@ -133,12 +137,12 @@ func (t tally) add(value string) {
 }
 
 func commonest(counts map[string]int) tally {
-	// No label value has parentheses, so this name is no blocker's.
+	// No label value has parentheses, so this name is no blocker's or zone's.
 	const other = "(other)"
 	top := tally{other: 0}
 	ranked := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 	for rank, name := range ranked {
-		if rank < maxBlockerSeries {
+		if rank < maxNamedSeries {
 			top[name] = counts[name]
 		} else {
 			top[other] += counts[name]

@@ -42,6 +42,7 @@ func (r *reconciler) publish(ctx context.Context, c *cluster.Cluster, record *re
 			r.announce(c, decide.Rejection(result.Refusal))
 		}
 	}
+	r.census.SetDownZones(key, &decision.Report)
 	r.census.Set(key, decision.Labels, record.writes.Failing() || record.mirrorWrites.Failing())
 	return pace.Earliest(own.RetryAt, mirrored.RetryAt), err
 }

@@ -86,7 +86,7 @@ func zoneNotices(before, after *zone.Status, oldPin string) (all []Notice) {
 	if was, is := before.SurvivesZoneLoss, after.SurvivesZoneLoss; was != nil && is != nil && *was != *is {
 		all = append(all, Notice{!*is, "ZoneSurvivalChanged", fmt.Sprintf("%s is now %t.", wellknown.LabelSurvivesZoneLoss, *is)})
 	}
-	return all
+	return append(all, outageNotices(before, after)...)
 }
 
 func etcdNotices(before, after *etcd.Status) (all []Notice) {

@@ -153,3 +153,20 @@ tests:
           - {labels: '{alertname="SpokewatchWebhookErrors"}', value: 1}
           - {labels: '{alertname="SpokewatchWriteBacklog"}', value: 1}
           - {labels: '{alertname="SpokewatchWritesFailing"}', value: 1}
+
+  - name: a zone is down once three clusters see it, whatever their shards
+    interval: 1m
+    input_series:
+      - {series: 'spokewatch_clusters_by_down_zone{instance="a", zone="use1-az1"}', values: 2x10}
+      - {series: 'spokewatch_clusters_by_down_zone{instance="c", zone="use1-az1"}', values: _x4 1x6}
+      - {series: 'spokewatch_clusters_by_down_zone{instance="a", zone="use1-az2"}', values: 2x10}
+      - {series: 'spokewatch_clusters_by_down_zone{instance="a", zone="(other)"}', values: 9x10}
+    alert_rule_test:
+      - {alertname: SpokewatchZoneDown, eval_time: 5m, exp_alerts: []}
+      - alertname: SpokewatchZoneDown
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: {severity: critical, zone: use1-az1}
+            exp_annotations:
+              summary: Several clusters see the same zone down.
+              description: "Clusters with no Ready node in use1-az1: 3. Run: spokewatch zone use1-az1 -A"
