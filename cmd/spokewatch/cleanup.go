@@ -31,7 +31,7 @@ deletes a SelectorSyncSet's resources from a cluster that stops matching.`,
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "List what would be removed, and change nothing.")
 	cmd.Flags().BoolVar(&options.Pins, "pins", false, "Remove spokewatch.io/pinned-zone too. It is the only record of a pin.")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		s, err := flags.list(cmd, "")
+		s, err := flags.deployments(cmd)
 		if err != nil {
 			return err
 		}

@@ -41,8 +41,16 @@ func completeArgument(cmd *cobra.Command, find candidates) {
 	}
 }
 
+// completeArguments is for a command that takes several, and offers none twice.
+func completeArguments(cmd *cobra.Command, find candidates) {
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
+		names, directive := find.complete(cmd, args, prefix)
+		return slices.DeleteFunc(names, func(name string) bool { return slices.Contains(args, name) }), directive
+	}
+}
+
 func (f *selectionFlags) clusterNames(cmd *cobra.Command) ([]string, error) {
-	s, err := f.list(cmd, "")
+	s, err := f.list(cmd)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +58,7 @@ func (f *selectionFlags) clusterNames(cmd *cobra.Command) ([]string, error) {
 }
 
 func (f *selectionFlags) zoneNames(cmd *cobra.Command) ([]string, error) {
-	s, err := f.list(cmd, "")
+	s, err := f.list(cmd)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +66,7 @@ func (f *selectionFlags) zoneNames(cmd *cobra.Command) ([]string, error) {
 }
 
 func (f *selectionFlags) namespaceNames(cmd *cobra.Command) ([]string, error) {
-	s, err := f.connect(cmd, "")
+	s, err := f.connect(cmd)
 	if err != nil {
 		return nil, err
 	}

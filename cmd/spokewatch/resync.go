@@ -7,13 +7,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/listing"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/resync"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
 )
 
 func newResyncCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "resync [NAME]",
+		Use:   "resync [NAME...]",
 		Short: "Have the agent read clusters afresh, and wait for the outcome",
 		Long: `Have the hub agent read clusters afresh, skipping any back-off, and wait for each outcome.
 Without a NAME it takes every selected cluster.
@@ -24,31 +25,35 @@ The exit code is 0 only if all of them end current.`,
 
   # Try every unreachable cluster again now
   spokewatch resync -A -l spokewatch.io/state=unreachable`,
-		Args: optionalName,
 	}
 	var options resync.Options
-	flags := bindSelection(cmd)
+	flags, output := bindSelection(cmd), bindListing(cmd)
 	flags.bindWrites(cmd, &options.WriteQPS)
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", 2*time.Minute, "How long to wait for answers after the last request is sent.")
-	completeArgument(cmd, flags.clusterNames)
+	completeArguments(cmd, flags.clusterNames)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if options.Timeout <= 0 {
 			return usageErrorf("--timeout must be above 0")
 		}
-		s, err := flags.list(cmd, nameIn(args))
+		s, err := flags.list(cmd, args...)
+		if err == nil {
+			err = s.missing()
+		}
 		if err != nil {
 			return err
 		}
+		s.warn()
 		if len(s.objects) == 0 {
 			return errors.New(s.NoMatch())
 		}
-		s.warnIfStale(cmd)
 		options.Selection, options.Progress = s.Selection, s.stderr.Progress()
 		outcomes, err := resync.Run(cmd.Context(), s.hub, s.objects, options)
 		if err != nil && !resync.AnyAsked(outcomes) {
 			return err
 		}
-		current, unanswered := resync.Print(s.stdout, outcomes, s.AllNamespaces())
+		output.WithNamespace = s.AllNamespaces()
+		printErr := listing.Print(s.stdout, *output, listing.View[resync.Item]{Columns: resync.Columns()}, resync.Items(outcomes))
+		current, unanswered := resync.Count(outcomes)
 		total := terminal.Count(len(outcomes), "cluster")
 		switch {
 		case err != nil:
@@ -58,7 +63,7 @@ The exit code is 0 only if all of them end current.`,
 		case current < len(outcomes):
 			return exitError{fmt.Errorf("%d of %s did not end current", len(outcomes)-current, total), exitNotCurrent}
 		}
-		return s.stdout.Err()
+		return printErr
 	}
 	return cmd
 }

@@ -33,13 +33,25 @@ type selected struct {
 	inventory.Selection
 	hub            *inventory.Hub
 	objects        []inventory.Object
+	found          inventory.Found
+	agents         inventory.Agents
 	stdout, stderr *terminal.Printer
 }
 
-// connect checks the selection, and lists nothing yet. The name may be empty.
-func (f *selectionFlags) connect(cmd *cobra.Command, name string) (*selected, error) {
-	s := &selected{Selection: inventory.Selection{Name: name, Selector: f.selector}}
+// connect checks the selection, and lists nothing yet. Each name is NAME or NAMESPACE/NAME.
+func (f *selectionFlags) connect(cmd *cobra.Command, names ...string) (*selected, error) {
+	s := &selected{Selection: inventory.Selection{Selector: f.selector}}
 	s.stdout, s.stderr = printersOf(cmd)
+	for _, text := range names {
+		name, err := inventory.ParseRef(text)
+		if err != nil {
+			return nil, usageErrorf("%w", err)
+		}
+		if given := *f.Namespace; given != "" && name.Namespace != "" && name.Namespace != given && !f.allNamespaces {
+			return nil, usageErrorf("%s is not in --namespace %s", text, given)
+		}
+		s.Names = append(s.Names, name)
+	}
 	if _, err := labels.Parse(f.selector); err != nil {
 		return nil, usageErrorf("--selector: %w", err)
 	}
@@ -62,71 +74,75 @@ func (f *selectionFlags) connect(cmd *cobra.Command, name string) (*selected, er
 	return s, err
 }
 
-// list fails when a name matches nothing. Any other empty selection is an answer, as in kubectl.
-func (f *selectionFlags) list(cmd *cobra.Command, name string) (*selected, error) {
-	s, err := f.connect(cmd, name)
+// list finds the selected ClusterDeployments and followed ManagedClusters, and marks those that no
+// agent covers. It fails if names were given and none matches. Any other empty selection is an
+// answer, as in kubectl.
+func (f *selectionFlags) list(cmd *cobra.Command, names ...string) (*selected, error) {
+	s, err := f.connect(cmd, names...)
+	if err == nil {
+		s.found, err = s.hub.Find(cmd.Context(), s.Selection)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.objects = s.found.Objects; len(s.objects) == 0 {
+		return s, s.missing()
+	}
+	s.agents = s.hub.Agents(cmd.Context())
+	for i := range s.objects {
+		s.objects[i].Stale = s.agents.Uncovered(s.objects[i])
+	}
+	return s, nil
+}
+
+// deployments finds only ClusterDeployments, and fails unless every name matches.
+func (f *selectionFlags) deployments(cmd *cobra.Command, names ...string) (*selected, error) {
+	s, err := f.connect(cmd, names...)
 	if err == nil {
 		s.objects, err = s.hub.List(cmd.Context(), s.Selection)
 	}
-	if err == nil && name != "" && len(s.objects) == 0 {
-		err = errors.New(s.NoMatch())
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	return s, s.missing()
 }
 
-// warnIfStale says when the Leases show that no agent keeps the labels up to date.
-func (s *selected) warnIfStale(cmd *cobra.Command) {
-	if warning := s.hub.Agents(cmd.Context()).Absence(s.objects); warning != "" {
-		s.stderr.Warnf("%s", warning)
+// missing is the error for names that match no cluster, or nil.
+func (s *selected) missing() error {
+	unmatched := s.Selection
+	if unmatched.Names = s.Missing(s.objects); len(unmatched.Names) == 0 {
+		return nil
 	}
+	if len(s.found.NotCovered) >= len(unmatched.Names) {
+		return errors.New(s.found.NotCoveredNote())
+	}
+	return errors.New(unmatched.NoMatch())
 }
 
-// answer prints the value for a program, or calls table for a person.
-func (s *selected) answer(cmd *cobra.Command, format terminal.Format, value any, table func(wide bool)) error {
-	// Last, where a long table does not scroll it away.
-	defer s.warnIfStale(cmd)
-	if len(s.objects) == 0 {
-		s.stderr.Linef("%s", s.NoMatch())
+// warn says what the answer leaves out or cannot vouch for.
+func (s *selected) warn() {
+	if s.found.LeftOut != nil {
+		s.stderr.Warnf("%s", s.found.LeftOut)
 	}
-	if format.Structured() {
-		return s.stdout.Encode(format, value)
+	for _, warning := range []string{s.found.NotCoveredNote(), s.agents.Absence(s.objects)} {
+		if warning != "" {
+			s.stderr.Warnf("%s", warning)
+		}
 	}
-	if len(s.objects) > 0 {
-		table(format == terminal.Wide)
-	}
-	return s.stdout.Err()
-}
-
-// optionalName checks the arguments of a command that takes [NAME].
-func optionalName(_ *cobra.Command, args []string) error {
-	switch {
-	case len(args) > 1:
-		return usageErrorf("give one NAME at most; --selector chooses several clusters")
-	case len(args) == 1 && len(validation.IsDNS1123Subdomain(args[0])) > 0:
-		return usageErrorf("%q is not the name of a ClusterDeployment; give its namespace with -n", args[0])
-	}
-	return nil
-}
-
-func nameIn(args []string) string {
-	if len(args) == 0 {
-		return ""
-	}
-	return args[0]
 }
 
 // bindWrites adds what the commands that patch clusters share.
 func (f *selectionFlags) bindWrites(cmd *cobra.Command, qps *float64) {
 	cmd.Flags().Float64Var(qps, "write-qps", 20, "Patches a second. Each one wakes Hive's controllers.")
-	cmd.PreRunE = func(*cobra.Command, []string) error {
+	beforeRun(cmd, func() error {
 		switch {
 		case f.allNamespaces && *f.Namespace != "":
 			// For a read, -A wins, as in kubectl. A write must not guess at the wider meaning.
-			return usageErrorf("give either --namespace or --all-namespaces")
+			return errors.New("give either --namespace or --all-namespaces")
 		case *qps > 0 && *qps <= math.MaxInt32:
 			return nil
 		default:
-			return usageErrorf("--write-qps must be a number above 0")
+			return errors.New("--write-qps must be a number above 0")
 		}
-	}
+	})
 }

@@ -4,14 +4,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/listing"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/status"
 )
 
 func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "status [NAME]",
+		Use:   "status [NAME...]",
 		Short: "Show the fleet, or why one cluster has its labels",
-		Long: `Show a row for each cluster. With a NAME, add the reasoning behind each label and the next step.
+		Long: `Show a row for each cluster. With one NAME, add the reasoning behind each label and the next step.
 
 A cluster that is not current shows its last known facts, except that UPGRADEABLE and
 SAFE-TO-SCALE are then unknown.`,
@@ -22,35 +23,40 @@ SAFE-TO-SCALE are then unknown.`,
   spokewatch status prod-east -n prod-east
 
   # The clusters that the hub cannot vouch for
-  spokewatch status -A -l spokewatch.io/state!=current -o wide`,
-		Args: optionalName,
+  spokewatch status -A -l spokewatch.io/state!=current -o wide
+
+  # By version, with a label of your own, for a spreadsheet
+  spokewatch status -A --sort-by VERSION -L env -o csv`,
 	}
-	flags, format := bindSelection(cmd), bindOutput(cmd)
-	completeArgument(cmd, flags.clusterNames)
+	flags, options := bindSelection(cmd), bindListing(cmd)
+	watching := cmd.Flags().BoolP("watch", "w", false, "After the list, print a row for each change.")
+	completeArguments(cmd, flags.clusterNames)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := flags.list(cmd, nameIn(args))
+		s, err := flags.list(cmd, args...)
 		if err != nil {
 			return err
 		}
-		clusters := inventory.Clusters(s.objects)
-		list := status.ListOf(clusters)
-		if s.Name == "" {
-			return s.answer(cmd, *format, list, func(wide bool) { status.PrintTable(s.stdout, clusters, s.AllNamespaces(), wide) })
+		items := status.Items(inventory.Clusters(s.objects))
+		view := listing.View[status.Item]{Columns: status.Columns()}
+		if *watching {
+			return watch(cmd, s, options, view, items, func(c inventory.Cluster) (status.Item, bool) { return status.ItemOf(c), true })
 		}
-		describe := func(wide bool) {
-			for i, cluster := range clusters {
-				if i > 0 {
+		if len(args) == 1 {
+			view.Text = func(items []status.Item, table func([]status.Item)) {
+				for i, item := range items {
+					if i > 0 {
+						s.stdout.Blank()
+					}
+					table(items[i : i+1])
 					s.stdout.Blank()
+					status.Describe(s.stdout, item.Cluster)
 				}
-				status.PrintTable(s.stdout, clusters[i:i+1], s.AllNamespaces(), wide)
-				s.stdout.Blank()
-				status.Describe(s.stdout, cluster)
+			}
+			if !flags.allNamespaces {
+				view.Document = func(items []status.Item) any { return items[0] }
 			}
 		}
-		if s.AllNamespaces() {
-			return s.answer(cmd, *format, list, describe)
-		}
-		return s.answer(cmd, *format, list.Items[0], describe)
+		return show(s, options, view, items)
 	}
 	return cmd
 }

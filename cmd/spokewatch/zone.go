@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/listing"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/outage"
 )
 
@@ -27,15 +28,20 @@ The answer comes from last known facts, so it holds while the victims are unreac
 			return nil
 		},
 	}
-	flags, format := bindSelection(cmd), bindOutput(cmd)
+	flags, options := bindSelection(cmd), bindListing(cmd)
 	completeArgument(cmd, flags.zoneNames)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := flags.list(cmd, "")
+		s, err := flags.list(cmd)
 		if err != nil {
 			return err
 		}
 		assessment := outage.Assess(args[0], inventory.Clusters(s.objects))
-		return s.answer(cmd, *format, assessment, func(wide bool) { assessment.Print(s.stdout, s.AllNamespaces(), wide) })
+		return show(s, options, listing.View[outage.Victim]{
+			Document: func([]outage.Victim) any { return assessment },
+			Text: func([]outage.Victim, func([]outage.Victim)) {
+				assessment.Print(s.stdout, s.AllNamespaces(), options.Wide())
+			},
+		}, assessment.Hit)
 	}
 	return cmd
 }

@@ -30,33 +30,69 @@ type Group struct {
 	Clusters  []Cluster `json:"clusters"`
 }
 
+// Part is where a cluster stands. Each is named as its key in a Summary.
+type Part string
+
+// The parts.
+const (
+	Blocked     Part = "blocked"
+	MidUpdate   Part = "midUpdate"
+	NoFreshData Part = "noFreshData"
+	Upgradeable Part = "upgradeable"
+)
+
 // Cluster holds last known values unless State is current.
 type Cluster struct {
 	inventory.Ref
-	State   report.State `json:"state"`
-	Version string       `json:"version,omitempty"`
-	Blocker string       `json:"blocker,omitempty"`
-	Message string       `json:"message,omitempty"`
+	inventory.Meta
+	Part      Part         `json:"part"`
+	State     report.State `json:"state"`
+	Version   string       `json:"version,omitempty"`
+	Blocker   string       `json:"blocker,omitempty"`
+	Operators []string     `json:"operators,omitempty"`
+	Message   string       `json:"message,omitempty"`
+}
+
+// Classify gives each cluster its part.
+func Classify(clusters []inventory.Cluster) []Cluster {
+	entries := make([]Cluster, len(clusters))
+	for i, c := range clusters {
+		entries[i] = Cluster{
+			Ref: c.Ref, Meta: c.Meta, Part: partOf(c), State: c.State,
+			Version: c.Labels[wellknown.LabelVersion], Blocker: c.Labels[wellknown.LabelUpgradeBlocker],
+		}
+		if c.Report != nil && c.Report.Upgrade != nil {
+			entries[i].Message, entries[i].Operators = c.Report.Upgrade.Message, c.Report.Upgrade.BlockingOperators
+		}
+	}
+	return entries
+}
+
+func partOf(c inventory.Cluster) Part {
+	switch verdict := upgrade.Verdict(c.Labels[wellknown.LabelUpgradeable]); {
+	case c.State != report.Current || verdict == "":
+		return NoFreshData
+	case verdict == upgrade.Allowed:
+		return Upgradeable
+	case c.Labels[wellknown.LabelUpgradeBlocker] == UpdateInProgress:
+		return MidUpdate
+	}
+	return Blocked
 }
 
 // Summarize keeps the clusters' order within each part.
-func Summarize(clusters []inventory.Cluster) Summary {
+func Summarize(clusters []Cluster) Summary {
 	summary := Summary{Blocked: []Group{}, MidUpdate: []Cluster{}, NoFreshData: []Cluster{}, Upgradeable: []Cluster{}}
 	for _, c := range clusters {
-		entry := Cluster{Ref: c.Ref, State: c.State, Version: c.Labels[wellknown.LabelVersion], Blocker: c.Labels[wellknown.LabelUpgradeBlocker]}
-		var operators []string
-		if c.Report != nil && c.Report.Upgrade != nil {
-			entry.Message, operators = c.Report.Upgrade.Message, c.Report.Upgrade.BlockingOperators
-		}
-		switch verdict := upgrade.Verdict(c.Labels[wellknown.LabelUpgradeable]); {
-		case c.State != report.Current || verdict == "":
-			summary.NoFreshData = append(summary.NoFreshData, entry)
-		case verdict == upgrade.Allowed:
-			summary.Upgradeable = append(summary.Upgradeable, entry)
-		case entry.Blocker == UpdateInProgress:
-			summary.MidUpdate = append(summary.MidUpdate, entry)
-		default:
-			summary.addBlocked(entry, operators)
+		switch c.Part {
+		case NoFreshData:
+			summary.NoFreshData = append(summary.NoFreshData, c)
+		case Upgradeable:
+			summary.Upgradeable = append(summary.Upgradeable, c)
+		case MidUpdate:
+			summary.MidUpdate = append(summary.MidUpdate, c)
+		case Blocked:
+			summary.addBlocked(c)
 		}
 	}
 	slices.SortFunc(summary.Blocked, func(a, b Group) int {
@@ -65,10 +101,10 @@ func Summarize(clusters []inventory.Cluster) Summary {
 	return summary
 }
 
-func (s *Summary) addBlocked(c Cluster, operators []string) {
-	i := slices.IndexFunc(s.Blocked, func(g Group) bool { return g.Reason == c.Blocker && slices.Equal(g.Operators, operators) })
+func (s *Summary) addBlocked(c Cluster) {
+	i := slices.IndexFunc(s.Blocked, func(g Group) bool { return g.Reason == c.Blocker && slices.Equal(g.Operators, c.Operators) })
 	if i < 0 {
-		i, s.Blocked = len(s.Blocked), append(s.Blocked, Group{Reason: c.Blocker, Operators: operators})
+		i, s.Blocked = len(s.Blocked), append(s.Blocked, Group{Reason: c.Blocker, Operators: c.Operators})
 	}
 	s.Blocked[i].Clusters = append(s.Blocked[i].Clusters, c)
 }

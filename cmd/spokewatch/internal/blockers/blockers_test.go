@@ -18,14 +18,14 @@ func TestGrouping(t *testing.T) {
 		return inventory.Cluster{Ref: inventory.Ref{Namespace: "ns", Name: name}, State: state, Labels: r.Labels(), Report: &r}
 	}
 	var out strings.Builder
-	Summarize([]inventory.Cluster{
+	Summarize(Classify([]inventory.Cluster{
 		cluster("a", report.Current, upgrade.Blocked, "Degraded", "dns"),
 		cluster("b", report.Current, upgrade.Blocked, "Degraded", "dns", "storage"),
 		cluster("c", report.Current, upgrade.Blocked, "Degraded", "dns", "storage"),
 		cluster("d", report.Current, upgrade.Unknown, "NoData"),
 		cluster("e", report.Partial, upgrade.Allowed, ""),
 		cluster("f", report.Paused, upgrade.Blocked, UpdateInProgress),
-	}).Print(terminal.NewPrinter(&out), true, false)
+	})).Print(terminal.NewPrinter(&out), true, false)
 	const want = `Blocked:
 REASON     OPERATORS     COUNT   CLUSTERS
 Degraded   dns,storage   2       ns/b, ns/c

@@ -6,11 +6,23 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/listing"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
 	"github.com/spokewatch/spokewatch/pkg/report"
 )
 
 const namesPerRow = 5
+
+// Columns are those of the formats that have a row for each cluster.
+func Columns() []listing.Column[Cluster] {
+	return []listing.Column[Cluster]{
+		{Header: "PART", Cell: func(c Cluster) string { return string(c.Part) }},
+		{Header: "STATE", Cell: func(c Cluster) string { return string(c.State) }},
+		{Header: "VERSION", Cell: func(c Cluster) string { return c.Version }},
+		{Header: "REASON", Cell: func(c Cluster) string { return c.Blocker }},
+		{Header: "OPERATORS", Cell: func(c Cluster) string { return strings.Join(c.Operators, ",") }},
+	}
+}
 
 // Print names a few clusters of each group, or all when wide.
 func (s Summary) Print(out *terminal.Printer, withNamespace, wide bool) {

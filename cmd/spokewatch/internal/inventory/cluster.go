@@ -3,18 +3,22 @@
 package inventory
 
 import (
+	"cmp"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
 // Object is what spokewatch keeps on a ClusterDeployment or a ManagedCluster.
 type Object struct {
+	// Ref has namespace X for ManagedCluster X, which is where its ClusterDeployment would be.
 	Ref
+	Kind            Kind
 	UID             types.UID
 	ResourceVersion string
 	Deleting        bool
@@ -24,6 +28,8 @@ type Object struct {
 	AllLabels map[string]string
 	// Annotations are the report, the resync token and its echo.
 	Annotations map[string]string
+	// Stale is true once the Leases have shown that no agent covers the cluster.
+	Stale bool
 }
 
 // Ref names an object.
@@ -34,6 +40,10 @@ type Ref struct {
 
 // Key is the same name, as Kubernetes' libraries take it.
 func (r Ref) Key() types.NamespacedName { return types.NamespacedName(r) }
+
+func (r Ref) compare(other Ref) int {
+	return cmp.Or(cmp.Compare(r.Namespace, other.Namespace), cmp.Compare(r.Name, other.Name))
+}
 
 // Display includes the namespace only where it is needed to tell clusters apart.
 func (r Ref) Display(withNamespace bool) string {
@@ -55,11 +65,14 @@ func (r Ref) Cells(withNamespace bool, more ...string) []string {
 var Header = Ref{Namespace: "NAMESPACE", Name: "NAME"}
 
 // ObjectOf drops the rest, which can be large: managed fields, and others' annotations.
-func ObjectOf(meta *metav1.ObjectMeta) Object {
+func ObjectOf(kind Kind, meta *metav1.ObjectMeta) Object {
 	object := Object{
-		Ref: Ref{meta.Namespace, meta.Name}, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
+		Ref: Ref{meta.Namespace, meta.Name}, Kind: kind, UID: meta.UID, ResourceVersion: meta.ResourceVersion,
 		Deleting: meta.DeletionTimestamp != nil, Labels: map[string]string{}, Annotations: map[string]string{},
 		AllLabels: meta.Labels,
+	}
+	if kind == ManagedCluster {
+		object.Ref = Ref(pairing.ClusterDeploymentOf(meta.Name))
 	}
 	for key, value := range meta.Labels {
 		if wellknown.IsAgentLabel(key) {
@@ -74,12 +87,37 @@ func ObjectOf(meta *metav1.ObjectMeta) Object {
 	return object
 }
 
-// Unlabelled is the state that the commands show for a cluster that no agent has labelled.
-const Unlabelled report.State = "unlabelled"
+// States that the commands show and no label holds.
+const (
+	// Unlabelled is a cluster that no agent has labelled.
+	Unlabelled report.State = "unlabelled"
+	// Deleted is a cluster that went during a watch.
+	Deleted report.State = "deleted"
+)
 
-// Cluster is a ClusterDeployment with its report decoded.
+// Meta is what every item in JSON says of its cluster's object.
+type Meta struct {
+	Kind      string            `json:"kind"`
+	AllLabels map[string]string `json:"allLabels"`
+	// Stale is true if no held Lease covers the cluster.
+	Stale bool `json:"stale,omitempty"`
+}
+
+// Label returns anyone's label.
+func (m Meta) Label(key string) string { return m.AllLabels[key] }
+
+// Meta describes the object.
+func (o Object) Meta() Meta {
+	if o.AllLabels == nil {
+		o.AllLabels = map[string]string{}
+	}
+	return Meta{Kind: o.Kind.Name, AllLabels: o.AllLabels, Stale: o.Stale}
+}
+
+// Cluster is a ClusterDeployment or a followed ManagedCluster, with its report decoded.
 type Cluster struct {
 	Ref
+	Meta
 	State  report.State      `json:"state"`
 	Labels map[string]string `json:"labels"`
 	// Report is nil when ReportProblem says why.
@@ -89,7 +127,7 @@ type Cluster struct {
 
 // Cluster decodes the report. One that is missing or corrupt costs the detail, and never the labels.
 func (o Object) Cluster() Cluster {
-	cluster := Cluster{Ref: o.Ref, State: report.State(o.Labels[wellknown.LabelState]), Labels: o.Labels}
+	cluster := Cluster{Ref: o.Ref, Meta: o.Meta(), State: report.State(o.Labels[wellknown.LabelState]), Labels: o.Labels}
 	if annotation, found := o.Annotations[wellknown.AnnotationReport]; !found {
 		cluster.ReportProblem = fmt.Sprintf("there is no %s annotation", wellknown.AnnotationReport)
 	} else if parsed, err := report.Parse(annotation); err != nil {

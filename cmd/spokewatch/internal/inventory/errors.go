@@ -27,18 +27,20 @@ func isGone(err error) bool {
 		details != nil && slices.ContainsFunc(details.Causes, func(cause metav1.StatusCause) bool { return cause.Field == "metadata.uid" })
 }
 
+func (h *Hub) errNoHub() error {
+	return fmt.Errorf("the cluster at %s has no ClusterDeployment CRD, so it is not a Hive hub, and no ManagedCluster CRD either; choose another --context, or read this one with `spokewatch inspect`", h.host)
+}
+
 func (h *Hub) explain(err error, verb string, kind Kind, namespace string) error {
 	var transport *url.Error
 	switch {
 	case err == nil, errors.Is(err, context.Canceled):
 		return err
-	case apierrors.IsNotFound(err) && kind == ClusterDeployment:
-		return fmt.Errorf("the cluster at %s has no ClusterDeployment CRD, so it is not a Hive hub; choose another --context, or read this one with `spokewatch inspect`", h.host)
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("the hub at %s refused your credentials; log in again, or choose another --context", h.host)
 	case apierrors.IsForbidden(err):
 		where := "across the hub"
-		if namespace != "" {
+		if namespace != "" && kind != ManagedCluster {
 			where = "in namespace " + namespace
 		}
 		// The server's words stay, since they name the user, or the admission policy that objected.

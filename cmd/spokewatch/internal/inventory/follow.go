@@ -10,8 +10,9 @@ import (
 
 const relistPause = 2 * time.Second
 
-// News is one of: every object, one changed object, one deleted object, or a failure to list.
+// News is one of: every object of a feed, one changed object, one deleted object, or a failure to list.
 type News struct {
+	Feed Feed
 	// All is a full listing when Listed is true.
 	All              []Object
 	Listed           bool
@@ -19,38 +20,42 @@ type News struct {
 	Err              error
 }
 
-// Follow sends news of the selected ClusterDeployments until ctx ends. Whenever the watch ends it
-// lists again, so it rides out a restart of the hub, and works for a user who may not watch.
-func (h *Hub) Follow(ctx context.Context, selection Selection) <-chan News {
+// Follow sends news of the feeds until ctx ends. Whenever a watch ends it lists again, so it rides
+// out a restart of the hub, and works for a user who may not watch.
+func (h *Hub) Follow(ctx context.Context, feeds []Feed) <-chan News {
 	news := make(chan News)
-	send := func(item News) {
-		select {
-		case news <- item:
-		case <-ctx.Done():
-		}
-	}
-	go func() {
-		for ctx.Err() == nil {
-			if objects, version, err := h.list(ctx, ClusterDeployment, selection); err != nil {
-				send(News{Err: h.explain(err, "list", ClusterDeployment, selection.Namespace)})
-			} else {
-				send(News{All: objects, Listed: true})
-				h.watch(ctx, selection, version, send)
-			}
+	for _, feed := range feeds {
+		go h.follow(ctx, feed, func(item News) {
+			item.Feed = feed
 			select {
-			case <-time.After(relistPause):
+			case news <- item:
 			case <-ctx.Done():
 			}
-		}
-	}()
+		})
+	}
 	return news
 }
 
+func (h *Hub) follow(ctx context.Context, feed Feed, send func(News)) {
+	for ctx.Err() == nil {
+		if objects, version, err := h.list(ctx, feed, ""); err != nil {
+			send(News{Err: h.explain(err, "list", feed.Kind, feed.Namespace)})
+		} else {
+			send(News{All: objects, Listed: true})
+			h.watch(ctx, feed, version, send)
+		}
+		select {
+		case <-time.After(relistPause):
+		case <-ctx.Done():
+		}
+	}
+}
+
 // watch reports no error, since the next listing either replaces it or meets the same trouble.
-func (h *Hub) watch(ctx context.Context, selection Selection, version string, send func(News)) {
-	options := selection.listOptions()
+func (h *Hub) watch(ctx context.Context, feed Feed, version string, send func(News)) {
+	options := feed.listOptions()
 	options.ResourceVersion = version
-	watcher, err := h.metadata.Resource(ClusterDeployment.resource).Namespace(selection.Namespace).Watch(ctx, options)
+	watcher, err := h.client(feed.Kind, feed.Namespace).Watch(ctx, options)
 	if err != nil {
 		return
 	}
@@ -60,7 +65,7 @@ func (h *Hub) watch(ctx context.Context, selection Selection, version string, se
 		if !ok {
 			return
 		}
-		if object := ObjectOf(&item.ObjectMeta); event.Type == watch.Deleted {
+		if object := ObjectOf(feed.Kind, &item.ObjectMeta); event.Type == watch.Deleted {
 			send(News{Deleted: &object})
 		} else {
 			send(News{Changed: &object})

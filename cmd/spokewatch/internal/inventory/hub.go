@@ -5,13 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	coordinationclient "k8s.io/client-go/kubernetes/typed/coordination/v1"
@@ -36,35 +33,6 @@ var (
 	ClusterDeployment = Kind{"ClusterDeployment", hivev1.SchemeGroupVersion.WithResource("clusterdeployments")}
 	ManagedCluster    = Kind{"ManagedCluster", schema.GroupVersionResource{Group: clusterv1.GroupName, Version: "v1", Resource: "managedclusters"}}
 )
-
-// Selection chooses objects. An empty field matches all.
-type Selection struct{ Namespace, Name, Selector string }
-
-// AllNamespaces reports whether the selection spans namespaces.
-func (s Selection) AllNamespaces() bool { return s.Namespace == "" }
-
-// NoMatch is the sentence for a selection that finds no ClusterDeployment.
-func (s Selection) NoMatch() string {
-	sentence := "no ClusterDeployment"
-	if s.Name != "" {
-		sentence += fmt.Sprintf(" named %q", s.Name)
-	}
-	if s.Selector != "" {
-		sentence += fmt.Sprintf(" matching %q", s.Selector)
-	}
-	if s.AllNamespaces() {
-		return sentence + " was found in any namespace"
-	}
-	return sentence + fmt.Sprintf(" was found in namespace %s; choose another with -n, or all with -A", s.Namespace)
-}
-
-func (s Selection) listOptions() metav1.ListOptions {
-	options := metav1.ListOptions{LabelSelector: s.Selector}
-	if s.Name != "" {
-		options.FieldSelector = fields.OneTermEqualSelector("metadata.name", s.Name).String()
-	}
-	return options
-}
 
 // Hub is a connection to a hub's API server.
 type Hub struct {
@@ -102,50 +70,32 @@ func Host(config *rest.Config) string {
 	return server.Host
 }
 
-// List returns the selected ClusterDeployments, sorted by namespace and name.
-func (h *Hub) List(ctx context.Context, selection Selection) ([]Object, error) {
-	objects, _, err := h.list(ctx, ClusterDeployment, selection)
-	return objects, h.explain(err, "list", ClusterDeployment, selection.Namespace)
-}
-
-// ManagedClusters returns the one named, or all for "". A hub without that CRD has none.
-func (h *Hub) ManagedClusters(ctx context.Context, name string) ([]Object, error) {
-	objects, _, err := h.list(ctx, ManagedCluster, Selection{Name: name})
-	if apierrors.IsForbidden(err) {
-		// RBAC refuses before the server looks for the CRD. Anyone may ask whether it is there.
-		probe := h.coordination.RESTClient().Get().AbsPath("/apis", ManagedCluster.resource.GroupVersion().String())
-		if apierrors.IsNotFound(probe.Do(ctx).Error()) {
-			return nil, nil
-		}
-	}
-	if apierrors.IsNotFound(err) {
-		return nil, nil
-	}
-	return objects, h.explain(err, "list", ManagedCluster, "")
-}
-
 // Namespaces returns the names of the hub's namespaces.
 func (h *Hub) Namespaces(ctx context.Context) ([]Object, error) {
 	kind := Kind{"Namespace", schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}}
-	objects, _, err := h.list(ctx, kind, Selection{})
+	objects, _, err := h.list(ctx, Feed{Kind: kind}, "")
 	return objects, h.explain(err, "list", kind, "")
 }
 
-func (h *Hub) list(ctx context.Context, kind Kind, selection Selection) (objects []Object, resourceVersion string, err error) {
-	options := selection.listOptions()
-	options.Limit = pageSize
+func (h *Hub) client(kind Kind, namespace string) metadata.ResourceInterface {
+	if kind == ManagedCluster {
+		return h.metadata.Resource(kind.resource)
+	}
+	return h.metadata.Resource(kind.resource).Namespace(namespace)
+}
+
+func (h *Hub) list(ctx context.Context, feed Feed, selector string) (objects []Object, resourceVersion string, err error) {
+	options := feed.listOptions()
+	options.LabelSelector, options.Limit = selector, pageSize
 	for {
-		page, err := h.metadata.Resource(kind.resource).Namespace(selection.Namespace).List(ctx, options)
+		page, err := h.client(feed.Kind, feed.Namespace).List(ctx, options)
 		if err != nil {
 			return nil, "", err
 		}
 		for i := range page.Items {
-			objects = append(objects, ObjectOf(&page.Items[i].ObjectMeta))
+			objects = append(objects, ObjectOf(feed.Kind, &page.Items[i].ObjectMeta))
 		}
 		if options.Continue = page.Continue; page.Continue == "" {
-			slices.SortFunc(objects, func(a, b Object) int {
-				return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
-			})
 			return objects, page.ResourceVersion, nil
 		}
 	}
@@ -171,7 +121,7 @@ func (h *Hub) Patch(ctx context.Context, kind Kind, object Object, change Change
 	if err != nil {
 		return Object{}, fmt.Errorf("encoding the patch: %w", err)
 	}
-	patched, err := h.metadata.Resource(kind.resource).Namespace(object.Namespace).
+	patched, err := h.client(kind, object.Namespace).
 		Patch(ctx, object.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: "spokewatch-cli"})
 	if isGone(err) {
 		return Object{}, ErrGone
@@ -179,5 +129,5 @@ func (h *Hub) Patch(ctx context.Context, kind Kind, object Object, change Change
 	if err != nil {
 		return Object{}, h.explain(err, "patch", kind, object.Namespace)
 	}
-	return ObjectOf(&patched.ObjectMeta), nil
+	return ObjectOf(kind, &patched.ObjectMeta), nil
 }

@@ -48,6 +48,7 @@ type Assessment struct {
 // Victim is a cluster that is hit.
 type Victim struct {
 	inventory.Ref
+	inventory.Meta
 	Impact     Impact       `json:"impact"`
 	PinnedHere bool         `json:"pinnedHere"`
 	State      report.State `json:"state"`
@@ -63,7 +64,7 @@ func Assess(name string, clusters []inventory.Cluster) Assessment {
 	known := map[string]bool{}
 	for _, c := range clusters {
 		victim := Victim{
-			Ref: c.Ref, State: c.State, Topology: c.Labels[wellknown.LabelTopology],
+			Ref: c.Ref, Meta: c.Meta, State: c.State, Topology: c.Labels[wellknown.LabelTopology],
 			Impact:     impactOf[zone.Role(c.Labels[wellknown.ZoneLabelPrefix+name])],
 			PinnedHere: name != "" && c.Labels[wellknown.LabelPinnedZone] == name,
 		}

@@ -14,7 +14,8 @@ var errDeleting = errors.New("it is being deleted, so the agent no longer follow
 
 // Outcome is how one cluster's resync ended. It has an Answer, an Err, or neither if it never ended.
 type Outcome struct {
-	inventory.Ref
+	// Object is the cluster before the request.
+	inventory.Object
 	// Answer is the cluster as it was when its echo was seen.
 	Answer *inventory.Cluster
 	Err    error
@@ -36,7 +37,7 @@ type ledger struct {
 func newLedger(objects []inventory.Object) *ledger {
 	l := &ledger{outcomes: make([]Outcome, len(objects)), byUID: map[types.UID]*Outcome{}, open: len(objects)}
 	for i, object := range objects {
-		l.outcomes[i].Ref, l.byUID[object.UID] = object.Ref, &l.outcomes[i]
+		l.outcomes[i].Object, l.byUID[object.UID] = object, &l.outcomes[i]
 	}
 	return l
 }
@@ -66,8 +67,8 @@ func (l *ledger) learn(news inventory.News) {
 			present[object.UID] = true
 			l.see(object)
 		}
-		for uid := range l.byUID {
-			if !present[uid] {
+		for uid, outcome := range l.byUID {
+			if !present[uid] && news.Feed.Holds(outcome.Object) {
 				l.fail(uid, inventory.ErrGone)
 			}
 		}
@@ -84,7 +85,7 @@ func (l *ledger) see(object inventory.Object) {
 func (l *ledger) judge(uid types.UID) {
 	switch outcome := l.byUID[uid]; {
 	case outcome.ended() || outcome.seen == nil:
-	case outcome.asked != nil && answers(*outcome.asked, *outcome.seen):
+	case outcome.asked != nil && answers(outcome.Object, *outcome.asked, *outcome.seen):
 		outcome.Answer = new(outcome.seen.Cluster())
 		l.open--
 	case outcome.seen.Deleting:
@@ -93,13 +94,15 @@ func (l *ledger) judge(uid types.UID) {
 }
 
 // answers reports whether seen holds the outcome of a read that began after the request.
-func answers(asked, seen inventory.Object) bool {
+func answers(before, asked, seen inventory.Object) bool {
 	echo := seen.Annotations[wellknown.AnnotationResynced]
 	if echo == asked.Annotations[wellknown.AnnotationResync] {
 		return true
 	}
 	// Someone else's token may have replaced ours. Its read is just as fresh, provided that it came later.
+	// The token that ours replaced may come back, as when a manifest is applied again, and its read may be older.
 	order, err := resourceversion.CompareResourceVersion(seen.ResourceVersion, asked.ResourceVersion)
 	return err == nil && order > 0 && echo != "" &&
-		echo == seen.Annotations[wellknown.AnnotationResync] && echo != asked.Annotations[wellknown.AnnotationResynced]
+		echo == seen.Annotations[wellknown.AnnotationResync] && echo != asked.Annotations[wellknown.AnnotationResynced] &&
+		echo != before.Annotations[wellknown.AnnotationResync]
 }

@@ -12,7 +12,7 @@ func TestLedger(t *testing.T) {
 	at := func(version, token, echo string) *inventory.Object {
 		return &inventory.Object{UID: "uid", ResourceVersion: version, Annotations: map[string]string{wellknown.AnnotationResync: token, wellknown.AnnotationResynced: echo}}
 	}
-	asked := *at("10", "ours", "old")
+	before, asked := *at("8", "pending", "old"), *at("10", "ours", "old")
 	for name, test := range map[string]struct {
 		news     inventory.News
 		answered bool
@@ -26,6 +26,8 @@ func TestLedger(t *testing.T) {
 		"an earlier token's echo":         {inventory.News{Changed: at("9", "theirs", "theirs")}, false, nil},
 		"an earlier token's echo is late": {inventory.News{Changed: at("11", "ours", "theirs")}, false, nil},
 		"our token is reverted":           {inventory.News{Changed: at("11", "old", "old")}, false, nil},
+		"the token before ours is back":   {inventory.News{Changed: at("12", "pending", "pending")}, false, nil},
+		"another kind is listed":          {inventory.News{Feed: inventory.Feed{Kind: inventory.ManagedCluster}, Listed: true}, false, nil},
 		"both annotations are removed":    {inventory.News{Changed: at("11", "", "")}, false, nil},
 		"another cluster's news":          {inventory.News{Changed: &inventory.Object{UID: "other"}}, false, nil},
 		"the hub cannot be listed":        {inventory.News{Err: errors.New("down")}, false, nil},
@@ -34,7 +36,7 @@ func TestLedger(t *testing.T) {
 		"being deleted":                   {inventory.News{Changed: &inventory.Object{UID: "uid", Deleting: true}}, false, errDeleting},
 	} {
 		// The watch may be quicker than the patch's response.
-		early, late := newLedger([]inventory.Object{asked}), newLedger([]inventory.Object{asked})
+		early, late := newLedger([]inventory.Object{before}), newLedger([]inventory.Object{before})
 		early.learn(test.news)
 		early.ask(asked)
 		late.ask(asked)

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/listing"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
@@ -38,7 +39,7 @@ func Run(ctx context.Context, hub *inventory.Hub, objects []inventory.Object, op
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// The answer may change the very label that a cluster was selected by.
-	news := hub.Follow(ctx, inventory.Selection{Namespace: options.Selection.Namespace, Name: options.Selection.Name})
+	news := hub.Follow(ctx, feedsOf(options.Selection, objects))
 	requests, sent := make(chan request), make(chan error, 1)
 	go func() { sent <- ask(ctx, hub, objects, options.WriteQPS, requests) }()
 
@@ -76,13 +77,19 @@ func Run(ctx context.Context, hub *inventory.Hub, objects []inventory.Object, op
 	return ledger.outcomes, askErr
 }
 
+// feedsOf leaves out the feeds with nothing to wait for, which the user may not be allowed to read.
+func feedsOf(selection inventory.Selection, objects []inventory.Object) []inventory.Feed {
+	feeds := append(selection.Feeds(inventory.ClusterDeployment), selection.Feeds(inventory.ManagedCluster)...)
+	return slices.DeleteFunc(feeds, func(feed inventory.Feed) bool { return !slices.ContainsFunc(objects, feed.Holds) })
+}
+
 func ask(ctx context.Context, hub *inventory.Hub, objects []inventory.Object, qps float64, requests chan<- request) error {
 	change := inventory.Change{Annotations: map[string]*string{wellknown.AnnotationResync: new(rand.Text())}}
 	return inventory.Paced(ctx, objects, qps, func(object inventory.Object) error {
 		if object.Deleting {
 			return nil // The ledger hears of that from the listing.
 		}
-		patched, err := hub.Patch(ctx, inventory.ClusterDeployment, object, change)
+		patched, err := hub.Patch(ctx, object.Kind, object, change)
 		select {
 		case requests <- request{object.UID, patched, err}:
 		case <-ctx.Done():
@@ -94,30 +101,54 @@ func ask(ctx context.Context, hub *inventory.Hub, objects []inventory.Object, qp
 	})
 }
 
-// Print prints a row for each outcome. It returns how many are current, and how many never ended.
-func Print(out *terminal.Printer, outcomes []Outcome, withNamespace bool) (current, unanswered int) {
-	rows := make([][]string, len(outcomes))
+// Item is an outcome as it is shown.
+type Item struct {
+	inventory.Ref
+	inventory.Meta
+	// State is the cluster's, or says in angle brackets why none was learnt.
+	State   string `json:"state"`
+	Message string `json:"message,omitempty"`
+}
+
+// Items has an item for each outcome.
+func Items(outcomes []Outcome) []Item {
+	items := make([]Item, len(outcomes))
 	for i, outcome := range outcomes {
-		var state, detail string
+		item := Item{Ref: outcome.Ref, Meta: outcome.Meta()}
 		switch answer := outcome.Answer; {
 		case outcome.Err != nil:
-			state, detail = "<failed>", outcome.Err.Error()
+			item.State, item.Message = "<failed>", outcome.Err.Error()
+		case outcome.asked == nil:
+			item.State = "<not asked>"
 		case answer == nil:
-			unanswered++
-			if state, detail = "<no answer>", "The request stands until an agent sees it."; outcome.asked == nil {
-				state, detail = "<not asked>", ""
-			}
+			item.State, item.Message = "<no answer>", "The request stands until an agent sees it."
 		default:
-			if state, detail = string(answer.State), answer.ReportProblem; answer.Report != nil {
-				detail = strings.TrimSpace(answer.Report.Message)
-			}
-			if answer.State == report.Current {
-				current++
+			if item.Meta, item.State, item.Message = answer.Meta, string(answer.State), answer.ReportProblem; answer.Report != nil {
+				item.Message = strings.TrimSpace(answer.Report.Message)
 			}
 		}
-		rows[i] = outcome.Cells(withNamespace, state, detail)
+		items[i] = item
 	}
-	out.Table(inventory.Header.Cells(withNamespace, "STATE", "MESSAGE"), rows)
+	return items
+}
+
+// Columns are those of the table.
+func Columns() []listing.Column[Item] {
+	return []listing.Column[Item]{
+		{Header: "STATE", Cell: func(i Item) string { return i.State }},
+		{Header: "MESSAGE", Cell: func(i Item) string { return i.Message }},
+	}
+}
+
+// Count returns how many outcomes are current, and how many never ended.
+func Count(outcomes []Outcome) (current, unanswered int) {
+	for _, outcome := range outcomes {
+		if !outcome.ended() {
+			unanswered++
+		} else if outcome.Answer != nil && outcome.Answer.State == report.Current {
+			current++
+		}
+	}
 	return current, unanswered
 }
 

@@ -26,7 +26,7 @@ func Describe(out *terminal.Printer, c inventory.Cluster) {
 		out.Field("Reason", r.Reason)
 		out.Field("Message", r.Message)
 		if !r.Since.IsZero() {
-			out.Field("Since", fmt.Sprintf("%s (%s ago)", r.Since.Format(time.RFC3339), age(r.Since)))
+			out.Field("Since", fmt.Sprintf("%s (%s ago)", r.Since.Format(time.RFC3339), terminal.Age(r.Since)))
 		}
 		if r.Upgrade != nil {
 			heading(out, c, "Upgrade")

@@ -5,10 +5,9 @@ import (
 	"cmp"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/duration"
-
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
-	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/listing"
+	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
@@ -21,46 +20,38 @@ type Item struct {
 	NextSteps       []string `json:"nextSteps,omitempty"`
 }
 
-// List is several clusters as JSON and YAML show them.
-type List struct {
-	Items []Item `json:"items"`
+// ItemOf adds the answers to a cluster.
+func ItemOf(c inventory.Cluster) Item {
+	return Item{c, c.Gate(wellknown.LabelUpgradeable), c.Gate(wellknown.LabelEtcdSafeToScale), NextSteps(c)}
 }
 
-// ListOf adds the answers to each cluster.
-func ListOf(clusters []inventory.Cluster) List {
-	list := List{Items: make([]Item, len(clusters))}
+// Items has an item for each cluster.
+func Items(clusters []inventory.Cluster) []Item {
+	items := make([]Item, len(clusters))
 	for i, c := range clusters {
-		list.Items[i] = Item{c, c.Gate(wellknown.LabelUpgradeable), c.Gate(wellknown.LabelEtcdSafeToScale), NextSteps(c)}
+		items[i] = ItemOf(c)
 	}
-	return list
+	return items
 }
 
-// PrintTable prints a row for each cluster.
-func PrintTable(out *terminal.Printer, clusters []inventory.Cluster, withNamespace, wide bool) {
-	header := inventory.Header.Cells(withNamespace, "STATE", "VERSION", "UPGRADEABLE", "BLOCKER", "PINNED-ZONE", "ETCD-STRATEGY")
-	if wide {
-		header = append(header, "SAFE-TO-SCALE", "TOPOLOGY", "ZONE-STATE", "SURVIVES-ZONE-LOSS", "UPDATING", "SINCE", "REASON")
+// Columns are those of the table. Scripts count them, so a new one goes last.
+func Columns() []listing.Column[Item] {
+	label := func(key string) func(Item) string { return func(i Item) string { return i.Labels[key] } }
+	return []listing.Column[Item]{
+		{Header: "STATE", Cell: func(i Item) string { return string(i.State) }},
+		{Header: "VERSION", Cell: label(wellknown.LabelVersion)},
+		{Header: "UPGRADEABLE", Cell: func(i Item) string { return i.Upgradeable }},
+		{Header: "BLOCKER", Cell: label(wellknown.LabelUpgradeBlocker)},
+		{Header: "PINNED-ZONE", Cell: label(wellknown.LabelPinnedZone)},
+		{Header: "ETCD-STRATEGY", Cell: label(wellknown.LabelEtcdScalingStrategy)},
+		{Header: "SAFE-TO-SCALE", Wide: true, Cell: func(i Item) string { return i.EtcdSafeToScale }},
+		{Header: "TOPOLOGY", Wide: true, Cell: label(wellknown.LabelTopology)},
+		{Header: "ZONE-STATE", Wide: true, Cell: label(wellknown.LabelZoneState)},
+		{Header: "SURVIVES-ZONE-LOSS", Wide: true, Cell: label(wellknown.LabelSurvivesZoneLoss)},
+		{Header: "UPDATING", Wide: true, Cell: label(wellknown.LabelUpdating)},
+		listing.AgeColumn("SINCE", true, func(i Item) time.Time { return i.reported().Since }),
+		{Header: "REASON", Wide: true, Cell: func(i Item) string { return cmp.Or(i.reported().Reason, "<no report>") }},
 	}
-	rows := make([][]string, len(clusters))
-	for i, c := range clusters {
-		rows[i] = c.Cells(withNamespace, string(c.State), c.Labels[wellknown.LabelVersion], c.Gate(wellknown.LabelUpgradeable),
-			c.Labels[wellknown.LabelUpgradeBlocker], c.Labels[wellknown.LabelPinnedZone], c.Labels[wellknown.LabelEtcdScalingStrategy])
-		if !wide {
-			continue
-		}
-		var since, reason string
-		if c.Report != nil {
-			since, reason = age(c.Report.Since), c.Report.Reason
-		}
-		rows[i] = append(rows[i], c.Gate(wellknown.LabelEtcdSafeToScale), c.Labels[wellknown.LabelTopology], c.Labels[wellknown.LabelZoneState],
-			c.Labels[wellknown.LabelSurvivesZoneLoss], c.Labels[wellknown.LabelUpdating], since, cmp.Or(reason, "<no report>"))
-	}
-	out.Table(header, rows)
 }
 
-func age(since time.Time) string {
-	if since.IsZero() {
-		return ""
-	}
-	return duration.HumanDuration(max(0, time.Since(since)))
-}
+func (i Item) reported() *report.Report { return cmp.Or(i.Report, &report.Report{}) }

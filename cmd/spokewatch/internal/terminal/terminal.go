@@ -3,11 +3,15 @@
 package terminal
 
 import (
+	"encoding/csv"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"sync"
+	"time"
 
+	"k8s.io/apimachinery/pkg/util/duration"
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/spokewatch/spokewatch/pkg/report"
@@ -58,19 +62,83 @@ func (p *Printer) Field(name, value string) {
 
 // Table prints rows in aligned columns, with None in the empty cells.
 func (p *Printer) Table(header []string, rows [][]string) {
+	p.Aligned()(append([][]string{header}, rows...))
+}
+
+// Aligned returns a function that prints rows as Table does. Each call's columns line up with those
+// of the calls before it, as far as the cells allow.
+func (p *Printer) Aligned() func(rows [][]string) {
 	var text strings.Builder
 	aligned := printers.GetNewTabWriter(&text)
-	for _, row := range append([][]string{header}, rows...) {
+	return func(rows [][]string) {
+		for _, row := range rows {
+			cells := make([]string, len(row))
+			for i, cell := range row {
+				if cells[i] = oneLine(cell); cell == "" {
+					cells[i] = None
+				}
+			}
+			fmt.Fprintln(aligned, strings.Join(cells, "\t"))
+		}
+		_ = aligned.Flush() // A strings.Builder never fails.
+		p.write(text.String())
+		text.Reset()
+	}
+}
+
+// A spreadsheet runs a cell that begins with one of these signs. Where the list separator is a
+// semicolon, a cell begins after each of those too.
+var formula = regexp.MustCompile(`(^|;)([\pZ"]*[-=+@－＝＋＠])`)
+
+// CSV prints each row as one line. An apostrophe goes before what a spreadsheet would run as a formula.
+func (p *Printer) CSV(rows [][]string) {
+	var text strings.Builder
+	writer := csv.NewWriter(&text)
+	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			if cells[i] = oneLine(cell); cell == "" {
-				cells[i] = None
-			}
+			cells[i] = formula.ReplaceAllString(oneLine(cell), "$1'$2")
 		}
-		fmt.Fprintln(aligned, strings.Join(cells, "\t"))
+		_ = writer.Write(cells) // A strings.Builder never fails.
 	}
-	_ = aligned.Flush() // A strings.Builder never fails.
+	writer.Flush()
 	p.write(text.String())
+}
+
+// Template prints a JSONPath template as kubectl does. The template's own tabs and line breaks are
+// printed as they are, and those in the value's strings as escapes.
+func (p *Printer) Template(template string, value any) error {
+	printer, err := printers.NewJSONPathPrinter(template)
+	if err != nil {
+		return err
+	}
+	var text strings.Builder
+	if err := printer.AllowMissingKeys(true).Execute(&text, escapeStrings(value)); err != nil {
+		return fmt.Errorf("the jsonpath template cannot be applied: %w", err)
+	}
+	p.write(text.String())
+	return p.Err()
+}
+
+// escapeStrings copies decoded JSON.
+func escapeStrings(value any) any {
+	switch value := value.(type) {
+	case string:
+		return oneLine(value)
+	case []any:
+		escaped := make([]any, len(value))
+		for i, element := range value {
+			escaped[i] = escapeStrings(element)
+		}
+		return escaped
+	case map[string]any:
+		escaped := make(map[string]any, len(value))
+		for key, element := range value {
+			escaped[oneLine(key)] = escapeStrings(element)
+		}
+		return escaped
+	}
+	return value
 }
 
 func (p *Printer) write(text string) {
@@ -97,4 +165,12 @@ func Abridge(items []string, limit int) string {
 		return strings.Join(items, ", ")
 	}
 	return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
+}
+
+// Age gives the time since then as kubectl does, or "" for the zero time.
+func Age(since time.Time) string {
+	if since.IsZero() {
+		return ""
+	}
+	return duration.HumanDuration(max(0, time.Since(since)))
 }
