@@ -5,7 +5,11 @@
 // that Open Cluster Management keeps for that cluster.
 package pairing
 
-import "k8s.io/apimachinery/pkg/types"
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/types"
+)
 
 // ClusterDeploymentOf names the one ClusterDeployment that can belong to a ManagedCluster.
 func ClusterDeploymentOf(managedCluster string) types.NamespacedName {
@@ -18,4 +22,11 @@ func ManagedClusterOf(clusterDeployment types.NamespacedName) (name string, pair
 		return "", false
 	}
 	return clusterDeployment.Name, true
+}
+
+// MayBeOpenShift is false for a ManagedCluster whose vendor label names another product. Nobody
+// follows such a cluster. The value auto-detect names none: it asks the hub to find out.
+func MayBeOpenShift(managedClusterLabels map[string]string) bool {
+	vendor := strings.ToLower(managedClusterLabels["vendor"])
+	return vendor == "" || vendor == "auto-detect" || strings.HasPrefix(vendor, "openshift")
 }
