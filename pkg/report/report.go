@@ -11,6 +11,7 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/internal/text"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/pkg/replace"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"
 )
@@ -62,6 +63,8 @@ type Report struct {
 	Etcd    *etcd.Status    `json:"etcd,omitempty"`
 	// Readiness says whether the cluster is ready to update, and how an update is going.
 	Readiness *readiness.Status `json:"readiness,omitempty"`
+	// Replace says whether an etcd node can be taken out, and how each is doing.
+	Replace *replace.Status `json:"replace,omitempty"`
 
 	// Inherited names the families whose labels were found with no report to back them.
 	// Those labels are left as they are until the family is read.
