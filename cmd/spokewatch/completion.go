@@ -62,7 +62,8 @@ func (f *selectionFlags) zoneNames(cmd *cobra.Command) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return outage.Assess("", inventory.Clusters(s.objects)).KnownZones, nil
+	known := outage.Assess(nil, inventory.Clusters(s.objects))
+	return append(known.KnownZones, known.KnownZoneIDs...), nil
 }
 
 func (f *selectionFlags) namespaceNames(cmd *cobra.Command) ([]string, error) {

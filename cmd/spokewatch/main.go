@@ -85,7 +85,7 @@ func newRootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	addGroup("ask", "Questions:", newStatusCommand(), newBlockersCommand(), newZoneCommand(), newInspectCommand())
+	addGroup("ask", "Questions:", newStatusCommand(), newBlockersCommand(), newZoneCommand(), newZonesCommand(), newInspectCommand())
 	addGroup("change", "Changes:", newResyncCommand(), newCleanupCommand())
 	addGroup("serve", "Servers:", newHubCommand(), newWatchdogCommand(), newSpokeCommand())
 	root.AddCommand(newVersionCommand())

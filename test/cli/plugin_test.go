@@ -27,7 +27,7 @@ func TestKubectlPlugin(t *testing.T) {
 		return start(t, command(t, filepath.Join(dir, "kubectl"), hub.Kubeconfig, args...))()
 	}
 	kubectl("spokewatch", "status", "-n", n).exits(0).prints("alpha unlabelled", "beta unlabelled")
-	kubectl("spokewatch", "zone", "--help").exits(0).prints("kubectl spokewatch zone ZONE [flags]", "Examples:")
+	kubectl("spokewatch", "zone", "--help").exits(0).prints("kubectl spokewatch zone ZONE... [flags]", "Examples:")
 	kubectl("spokewatch", "zone").exits(2).says("See 'kubectl spokewatch zone --help'")
 
 	for typed, want := range map[string]string{
@@ -44,7 +44,7 @@ func TestKubectlPlugin(t *testing.T) {
 
 func TestEachCommandsHelpHasExamples(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"status", "blockers", "zone", "resync", "inspect", "cleanup"} {
+	for _, name := range []string{"status", "blockers", "zone", "zones", "resync", "inspect", "cleanup"} {
 		run(t, name, "--help").exits(0).prints("Examples:", "--kubeconfig", "--context")
 	}
 }

@@ -105,10 +105,11 @@ func TestQuestionsAboutAFleet(t *testing.T) {
 		}
 	})
 	t.Run("zone", func(t *testing.T) {
-		run(t, "zone", fixture.ZoneA, "-n", n).exits(0).printsExactly("NAME IMPACT PINNED-HERE STATE",
-			"victim loses-quorum true unreachable", "healthy loses-member false current", "acks loses-workers false current", "creds-2 loses-workers false current", "",
+		run(t, "zone", fixture.ZoneA, "-n", n).exits(0).printsExactly("NAME IMPACT PINNED-HERE STATE OBSERVED WORKERS-HERE DOWN-NOW",
+			"victim loses-quorum true unreachable unknown all <none>", "healthy loses-member false current up some <none>",
+			"acks loses-workers false current up some <none>", "creds-2 loses-workers false current up some <none>", "",
 			"By last known facts, losing us-east-1a hits 4 of 7 clusters. Loses quorum: 1. Loses a member: 1. Loses workers: 2. Pinned there: 1.",
-			"The zones of 1 cluster are not known: new.")
+			"Of those, observed down: 0. Unreachable: 1.", "The zones of 1 cluster are not known: new.")
 		run(t, "zone", "us-east1a", "-n", n).exits(0).prints("Known zones: us-east-1a, us-east-1b, us-east-1c.")
 		run(t, "zone", fixture.ZoneC, "-A", "-l", "role=updating,fleet="+n, "-o", "yaml").exits(0).prints("name: updating\nimpact: loses-quorum\npinnedHere: true")
 	})

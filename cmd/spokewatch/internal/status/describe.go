@@ -5,17 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
-	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
-	"github.com/spokewatch/spokewatch/pkg/zone"
 )
 
 // Describe prints why a cluster has each of its labels, and what to do next.
@@ -34,7 +31,7 @@ func Describe(out *terminal.Printer, c inventory.Cluster) {
 		}
 		if r.Zones != nil {
 			heading(out, c, "Zones")
-			describeZones(out, r.Zones)
+			describeZones(out, c, r.Zones)
 		}
 		if r.Etcd != nil {
 			heading(out, c, "etcd")
@@ -96,34 +93,5 @@ func describeUpgrade(out *terminal.Printer, c inventory.Cluster, s *upgrade.Stat
 	out.Field("Next minor", strings.Join(s.NextMinor.Recommended, ", "))
 	for _, target := range s.NextMinor.Risky {
 		out.Field("With risks", fmt.Sprintf("%s (%s)", target.Version, cmp.Or(strings.Join(target.Risks, ", "), "unnamed")))
-	}
-}
-
-func describeZones(out *terminal.Printer, s *zone.Status) {
-	out.Field("Zone state", string(s.State))
-	out.Field("Pinned zone", s.Pin)
-	out.Field("Why", s.Reasoning)
-	out.Field("Ignored", s.RequestProblem)
-	if s.SurvivesZoneLoss != nil {
-		out.Field("Survives zone loss", strconv.FormatBool(*s.SurvivesZoneLoss))
-	}
-	for _, z := range s.Zones {
-		out.Field("Zone", fmt.Sprintf("%s: %s (%s)", z.Name, z.Role, terminal.Count(z.EtcdNodes, "etcd node")))
-	}
-	if s.ZonesCut {
-		out.Field("More zones", "see the labels")
-	}
-}
-
-func describeEtcd(out *terminal.Printer, c inventory.Cluster, s *etcd.Status) {
-	out.Field("Topology", string(s.Topology))
-	out.Field("Strategy", string(s.Strategy))
-	if s.EffectiveStrategy != s.Strategy {
-		out.Field("Operator runs", string(s.EffectiveStrategy))
-	}
-	out.Field("Safe to scale", gate(c, wellknown.LabelEtcdSafeToScale))
-	out.Field("Why", s.Reasoning)
-	if m := s.Members; m != nil {
-		out.Field("Members", fmt.Sprintf("%d of %d healthy; quorum is %d, so %d more may fail", m.Healthy, m.Total, m.Quorum, m.ToleratedFailures))
 	}
 }

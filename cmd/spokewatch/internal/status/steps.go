@@ -6,7 +6,6 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/blockers"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
-	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/pkg/zone"
@@ -32,9 +31,10 @@ func NextSteps(c inventory.Cluster) []string {
 		"Move the etcd nodes back to "+c.Labels[wellknown.LabelPinnedZone]+", or pin anew once no volume depends on that zone.")
 	add(c.Report != nil && c.Report.Zones != nil && c.Report.Zones.RequestProblem != "",
 		"Correct or remove annotation "+wellknown.AnnotationPinZone+".")
-	safety := etcd.Safety(c.Labels[wellknown.LabelEtcdSafeToScale])
-	add(safety == etcd.NotSafe, "Restore etcd's members before you add, remove or replace a control-plane node.")
-	add(safety == etcd.SafetyUnknown, "Wait for the etcd operator to settle before you change the control plane; `oc get etcd cluster -o yaml` on the cluster shows its progress.")
+	steps = append(steps, outageSteps(c)...)
+	if step := etcdStep(c); step != "" {
+		steps = append(steps, step)
+	}
 	add(c.Labels[wellknown.LabelEtcdUnsafeOverride] != "", "Remove the unsafe override from spec.unsupportedConfigOverrides of the cluster's Etcd object, unless it is meant.")
 	return steps
 }
