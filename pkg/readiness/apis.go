@@ -58,9 +58,10 @@ func NewAPIs(kubernetes string) (APIs, bool) {
 }
 
 // Wants reports whether an APIRequestCount with this status.removedInRelease is worth reading whole.
+// It no longer is once more APIs of that release have callers than a report names.
 func (a APIs) Wants(removedInRelease string) bool {
 	removed, ok := release.MinorOf(removedInRelease)
-	return ok && removed.X == a.kubernetes.X && removed.Y <= a.kubernetes.Y+1
+	return ok && removed.X == a.kubernetes.X && removed.Y <= a.kubernetes.Y+1 && len(a.called[removed]) < keptSubjects
 }
 
 // With returns the facts with those of one more APIRequestCount.

@@ -19,28 +19,35 @@ type BudgetObject struct {
 	} `json:"status"`
 }
 
-// Budgets are the facts about PodDisruptionBudgets.
+// Budgets are the facts about PodDisruptionBudgets at one time.
 type Budgets struct {
-	// Exhausted are those that have healthy pods and have allowed no disruption for the longest.
-	Exhausted []Subject
+	// Blocking are those with healthy pods that have allowed no disruption for too long, oldest first.
+	Blocking []Subject
+	// Due is when the next will be among them unless it changes, and so when to read them again.
+	Due time.Time
 }
 
-// BudgetOf reads one PodDisruptionBudget.
-func BudgetOf(object *BudgetObject) Budgets {
+// BudgetOf judges one PodDisruptionBudget that has just been read.
+func BudgetOf(object *BudgetObject, now time.Time) Budgets {
 	status := object.Status
-	if status.DisruptionsAllowed > 0 || status.CurrentHealthy == 0 ||
-		findCondition(status.Conditions, "DisruptionAllowed", metav1.ConditionTrue) != nil {
+	if status.DisruptionsAllowed > 0 || status.CurrentHealthy == 0 {
 		return Budgets{}
 	}
 	// With no condition to say since when, the budget may never have allowed a disruption.
 	since := object.Metadata.CreationTimestamp
 	if c := findCondition(status.Conditions, "DisruptionAllowed", metav1.ConditionFalse); c != nil {
 		since = c.LastTransitionTime
+	} else if findCondition(status.Conditions, "DisruptionAllowed", metav1.ConditionTrue) != nil {
+		// An eviction has just taken the last disruption, and the condition has yet to follow.
+		return Budgets{}
 	}
-	return Budgets{[]Subject{newSubject(object.Metadata.Namespace+"/"+object.Metadata.Name, "", "", since.Time)}}
+	if due := since.Add(budgetPatience); due.After(now) {
+		return Budgets{Due: due}
+	}
+	return Budgets{Blocking: []Subject{newSubject(object.Metadata.Namespace+"/"+object.Metadata.Name, "", "", since.Time)}}
 }
 
 // Merge returns the facts about both sets of budgets. The order of merging does not matter.
 func (b Budgets) Merge(other Budgets) Budgets {
-	return Budgets{merge(b.Exhausted, other.Exhausted, keptSubjects)}
+	return Budgets{Blocking: merge(b.Blocking, other.Blocking, keptSubjects), Due: earliest(b.Due, other.Due)}
 }

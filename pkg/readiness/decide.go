@@ -21,6 +21,8 @@ type Settings struct {
 	AcceptAnnotation string
 	// Settle is how long a cause must stay away before it goes.
 	Settle time.Duration
+	// Grace is how long a source may be in passing trouble before it counts as unchecked.
+	Grace time.Duration
 	// Resync is true if the facts are the outcome of a resync, at which nothing waits to settle.
 	Resync bool
 }
@@ -30,23 +32,25 @@ type Decision struct {
 	// Status is nil while nothing has ever been known.
 	Status *Status
 	// Timers is for the next call.
-	Timers Timers
+	Timers *Timers
 	// LookAgain is when the same facts may lead to another Status, or the zero time if they never will.
 	LookAgain time.Time
+	// Incomplete is true while some source has neither been read nor found unreadable.
+	Incomplete bool
 }
 
 // decider holds what the steps of one decision share.
 type decider struct {
 	settings          Settings
 	now, lookAgain    time.Time
-	oldTimers, timers Timers
+	oldTimers, timers *Timers
 }
 
 // Decide lays the facts over the last Status, which may be nil and may hold anything. It changes
 // none of its arguments.
-func Decide(last *Status, facts Facts, settings Settings, timers Timers, now time.Time) Decision {
+func Decide(last *Status, facts Facts, settings Settings, timers *Timers, now time.Time) Decision {
 	if last == nil && facts == (Facts{}) {
-		return Decision{}
+		return Decision{Incomplete: true}
 	}
 	last, facts = cmp.Or(last, &Status{}), facts.withoutNeedlessSources()
 	d := &decider{settings: settings, now: now, oldTimers: timers}
@@ -61,13 +65,13 @@ func Decide(last *Status, facts Facts, settings Settings, timers Timers, now tim
 	d.weighCauses(next, facts.Version)
 	next.Update = describeUpdate(last, next, facts.Version)
 
-	pending := listUnchecked(last, next, facts)
+	pending := d.listUnchecked(last, next, facts)
 	if settings.Current {
 		giveVerdicts(last, next, pending)
 	} else {
 		next = next.WithoutVerdicts()
 	}
-	return Decision{Status: next, Timers: d.timers, LookAgain: d.lookAgain}
+	return Decision{Status: next, Timers: d.timers, LookAgain: d.lookAgain, Incomplete: len(pending) > 0}
 }
 
 // findCauses returns the causes that hold, are settling, or cannot be told and held before.

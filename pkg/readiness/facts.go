@@ -51,6 +51,13 @@ type Source[T any] struct {
 	Facts *T
 	// Problem says what is wrong and what to do, in the same words for the same trouble.
 	Problem string
+	// Passing is true if Problem may be a brief outage. The source then counts as pending until the
+	// trouble has lasted, so that a restart of the spoke's API server costs no write.
+	Passing bool
+}
+
+func (s Source[T]) state(name SourceName) sourceState {
+	return sourceState{name: name, read: s.Facts != nil && s.Problem == "", problem: s.Problem, passing: s.Passing}
 }
 
 // SourceName names a source in a report.

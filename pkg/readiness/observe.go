@@ -35,19 +35,20 @@ type sourceState struct {
 	name    SourceName
 	read    bool
 	problem string
+	passing bool
 }
 
 func (f Facts) sources() []sourceState {
 	return []sourceState{
-		{VersionSource, f.Version != nil, ""},
-		{TopologySource, f.Topology != nil, ""},
-		{NodesSource, f.Nodes != nil, ""},
-		{EtcdSource, f.Etcd != nil && f.Topology != nil, f.etcdProblem()},
-		{OperatorsSource, f.Operators.Facts != nil, f.Operators.Problem},
-		{PoolsSource, f.Pools.Facts != nil, f.Pools.Problem},
-		{GatesSource, f.Gates.Facts != nil, f.Gates.Problem},
-		{BudgetsSource, f.Budgets.Facts != nil, f.Budgets.Problem},
-		{APIsSource, f.APIs.Facts != nil, f.APIs.Problem},
+		{name: VersionSource, read: f.Version != nil},
+		{name: TopologySource, read: f.Topology != nil},
+		{name: NodesSource, read: f.Nodes != nil},
+		{name: EtcdSource, read: f.Etcd != nil && f.Topology != nil, problem: f.etcdProblem()},
+		f.Operators.state(OperatorsSource),
+		f.Pools.state(PoolsSource),
+		f.Gates.state(GatesSource),
+		f.Budgets.state(BudgetsSource),
+		f.APIs.state(APIsSource),
 	}
 }
 
@@ -89,7 +90,7 @@ func (d *decider) observe(f Facts) map[Name][]Subject {
 		seen[NodeNotReady] = append(append([]Subject(nil), f.Nodes.Etcd...), d.olderThan(nodePatience, f.Nodes.Others)...)
 	}
 	if budgets := f.Budgets.Facts; budgets != nil {
-		seen[DrainBlocked] = d.olderThan(budgetPatience, budgets.Exhausted)
+		seen[DrainBlocked] = budgets.Blocking
 	}
 	switch members := f.Etcd; {
 	case members == nil:

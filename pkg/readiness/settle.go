@@ -1,12 +1,13 @@
 package readiness
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
 
 // Timers remembers since when each change has been waiting to settle. It belongs in memory: in the
-// report it would make every flap a write. The zero value starts every wait afresh.
+// report it would make every flap a write. It is never changed once made, and nil starts every wait afresh.
 type Timers struct {
 	waits map[change]time.Time
 }
@@ -26,23 +27,27 @@ const (
 	subjectGone
 	subjectSeen
 	moreChanged
+	// sourceFailing is about a source, which the subject names, and no cause.
+	sourceFailing
 )
 
-// settled reports whether a change has lasted long enough to be reported. A change that is not asked
+func (d *decider) settled(c change) bool { return d.lasted(c, d.settings.Settle) }
+
+// lasted reports whether a change has lasted long enough to be reported. A change that is not asked
 // about in one decision is forgotten, so its wait starts again if it comes back.
-func (d *decider) settled(c change) bool {
-	if d.settings.Resync {
+func (d *decider) lasted(c change, wait time.Duration) bool {
+	if d.settings.Resync || wait == 0 {
 		return true
 	}
-	since, waiting := d.oldTimers.waits[c]
-	if !waiting {
-		since = d.now
+	since := d.now
+	if d.oldTimers != nil {
+		since = cmp.Or(d.oldTimers.waits[c], since)
 	}
-	if d.timers.waits == nil {
-		d.timers.waits = map[change]time.Time{}
+	if d.timers == nil {
+		d.timers = &Timers{waits: map[change]time.Time{}}
 	}
 	d.timers.waits[c] = since
-	due := since.Add(d.settings.Settle)
+	due := since.Add(wait)
 	if due.After(d.now) {
 		d.lookAgainAt(due)
 		return false
@@ -50,10 +55,14 @@ func (d *decider) settled(c change) bool {
 	return true
 }
 
-func (d *decider) lookAgainAt(due time.Time) {
-	if d.lookAgain.IsZero() || due.Before(d.lookAgain) {
-		d.lookAgain = due
+func (d *decider) lookAgainAt(due time.Time) { d.lookAgain = earliest(d.lookAgain, due) }
+
+// earliest takes the zero time to mean never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
 	}
+	return a
 }
 
 // settleSubjects moves a cause's subjects towards those that are seen now, at a cost of few writes.
@@ -65,7 +74,8 @@ func (d *decider) settleSubjects(cause *Cause, seen []Subject, busy bool) {
 	for _, old := range cause.Subjects {
 		switch i := indexOf(seen, old.Name); {
 		case i < 0 && d.settled(change{cause.Name, subjectGone, Subject{Name: old.Name}}):
-		case i >= 0 && seen[i] != old && d.settled(change{cause.Name, subjectSeen, seen[i]}):
+		case i >= 0 && seen[i] != old && (old == seen[i].withoutDetail() || d.settled(change{cause.Name, subjectSeen, seen[i]})):
+			// A detail that a full report has shed is no change, and comes back at once.
 			subjects = append(subjects, seen[i])
 		default:
 			subjects = append(subjects, old)

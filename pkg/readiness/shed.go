@@ -55,7 +55,7 @@ func (c Cause) shed(detail Detail) Cause {
 		c.Advice = ruleFor(c.Name).adviceOn(c.Subjects)
 	case Terse:
 		for i := range c.Subjects {
-			c.Subjects[i].Detail = ""
+			c.Subjects[i] = c.Subjects[i].withoutDetail()
 		}
 		c.Advice = ruleFor(c.Name).adviceOn(c.Subjects)
 	default:
@@ -85,4 +85,9 @@ func (s *Status) strip() {
 	}
 	s.Channel, s.UpdateState = text.LabelValue(s.Channel), UpdateState(text.LabelValue(string(s.UpdateState)))
 	s.AcceptProblem, s.Reasoning = oneLine(s.AcceptProblem, 128), alertsNote
+}
+
+func (s Subject) withoutDetail() Subject {
+	s.Detail = ""
+	return s
 }

@@ -10,11 +10,16 @@ const alertsNote = "Alerts are not checked."
 
 // listUnchecked fills in next.Unchecked. It returns the sources that have not answered and that the
 // last report had no complaint about.
-func listUnchecked(last, next *Status, facts Facts) (pending []SourceName) {
+func (d *decider) listUnchecked(last, next *Status, facts Facts) (pending []SourceName) {
 	for _, source := range facts.sources() {
 		old := slices.IndexFunc(last.Unchecked, func(u Unchecked) bool { return u.Source == source.name })
+		failing := change{kind: sourceFailing, subject: Subject{Name: string(source.name)}}
+		if old >= 0 {
+			// A source that resets and times out in turn is in one outage, which is worth one write.
+			failing.subject.Detail = source.problem
+		}
 		switch {
-		case source.problem != "":
+		case source.problem != "" && (!source.passing || d.lasted(failing, d.settings.Grace)):
 			next.addUnchecked(source.name, source.problem)
 		case source.read:
 		case old >= 0:

@@ -3,6 +3,7 @@ package source
 import (
 	configv1 "github.com/openshift/api/config/v1"
 
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 )
 
@@ -14,6 +15,16 @@ var ClusterVersion = &Source{
 }
 
 func interpretClusterVersion(version *configv1.ClusterVersion) Reading {
-	status := upgrade.Decide(version)
-	return Reading{Apply: func(f *Facts) { f.Upgrade = &status }}
+	status, facts := upgrade.Decide(version), readiness.VersionOf(version)
+	return Reading{Apply: func(f *Facts) { f.Upgrade, f.Version = &status, &facts }}
+}
+
+func versionUnread(f *Facts) bool { return f.Upgrade == nil }
+
+// upgradeableDigest changes whenever the Upgradeable condition does. It is empty while nothing is blocked.
+func upgradeableDigest(f *Facts) string {
+	if f.Upgrade == nil {
+		return ""
+	}
+	return f.Upgrade.Reason + f.Upgrade.MessageDigest
 }

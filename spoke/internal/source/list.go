@@ -2,28 +2,55 @@ package source
 
 import (
 	"context"
+	"fmt"
+	"maps"
 	"net/url"
-	"strings"
+	"reflect"
+	"strconv"
+	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/watch"
 
 	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
-type list[T any] struct {
-	Kind     string          `json:"kind"`
-	Metadata metav1.ListMeta `json:"metadata"`
-	Items    []T             `json:"items"`
+const (
+	// maxPageBytes allows for a server that ignores the size of page that was asked for.
+	maxPageBytes = 64 << 20
+	// readTimeout bounds a read that takes several requests.
+	readTimeout = 2 * time.Minute
+	// maxTroubled bounds the objects of one watched list that have something to report. A cluster has
+	// about 35 operators, and fewer pools.
+	maxTroubled = 256
+)
+
+var garbled = &remote.Failure{Reason: remote.Garbled}
+
+func tooMany(limit int, what string) *remote.Failure {
+	return &remote.Failure{Reason: remote.TooLarge, Detail: fmt.Sprintf("over %d %s", limit, what)}
 }
 
-// getList insists on a list's kind, since any other JSON object would pass for an empty list.
-func getList[T any](ctx context.Context, conn *remote.Conn, request remote.Request) (*list[T], *remote.Failure) {
-	answer, failure := remote.Get[list[T]](ctx, conn, request)
-	if failure == nil && !strings.HasSuffix(answer.Kind, "List") {
-		return nil, &remote.Failure{Reason: remote.Garbled}
+func byName(name string) url.Values { return url.Values{"fieldSelector": {"metadata.name=" + name}} }
+
+// cellsOnly asks for a Table whose rows have nothing but their cells, which is about 80 bytes a row.
+func cellsOnly(path string) remote.Request {
+	return remote.Request{Path: path, Accept: remote.TableType, Query: url.Values{"includeObject": {"None"}}}
+}
+
+// listPages hands each item of a list to each, and keeps none.
+func listPages[T any](ctx context.Context, conn *remote.Conn, request remote.Request, perPage, limit int, each func(*T) *remote.Failure) *remote.Failure {
+	query := url.Values{"limit": {strconv.Itoa(perPage)}}
+	maps.Copy(query, request.Query)
+	request.Query, request.MaxBytes = query, maxPageBytes
+	for range limit / perPage {
+		page, failure := remote.List(ctx, conn, request, each)
+		if failure != nil || page.Continue == "" {
+			return failure
+		}
+		query.Set("continue", page.Continue)
 	}
-	return answer, failure
+	return tooMany(limit, "objects")
 }
 
 // watchOne makes the Watch function of a source that is one named object. If the object is missing,
@@ -32,7 +59,7 @@ func watchOne[T any, Object interface {
 	*T
 	GetName() string
 }](path, name string, interpret func(Object) Reading) func(context.Context, *remote.Conn) (Reading, *Feed) {
-	request := remote.Request{Path: path, Query: url.Values{"fieldSelector": {"metadata.name=" + name}}}
+	request := remote.Request{Path: path, Query: byName(name)}
 	missing := failed(remote.NotFound, "no object is named "+name)
 	next := func(stream *remote.Stream) (Reading, *remote.Failure) {
 		event, failure := remote.Next[T](stream)
@@ -40,23 +67,95 @@ func watchOne[T any, Object interface {
 		case failure != nil:
 			return Reading{}, failure
 		case Object(event.Object).GetName() != name:
-			return Reading{}, &remote.Failure{Reason: remote.Garbled}
+			return Reading{}, garbled
 		case event.Type == watch.Deleted:
 			return missing, nil
 		}
 		return interpret(event.Object), nil
 	}
 	return func(ctx context.Context, conn *remote.Conn) (Reading, *Feed) {
-		answer, failure := getList[T](ctx, conn, request)
+		reading := missing
+		list, failure := remote.List(ctx, conn, request, func(object *T) *remote.Failure {
+			if Object(object).GetName() == name {
+				reading = interpret(object)
+			}
+			return nil
+		})
 		if failure != nil {
 			return Reading{Failure: failure}, nil
 		}
-		changes := &Feed{Request: request, ResourceVersion: answer.Metadata.ResourceVersion, Next: next}
-		for i := range answer.Items {
-			if object := Object(&answer.Items[i]); object.GetName() == name {
-				return interpret(object), changes
+		return reading, &Feed{Request: request, ResourceVersion: list.ResourceVersion, Next: next}
+	}
+}
+
+// mergeable is the facts about any number of objects. Those about objects with nothing to report
+// are the zero value.
+type mergeable[F any] interface{ Merge(F) F }
+
+// watchAll makes the Watch function of an optional source that is every object of a kind. A kind that
+// the cluster does not have counts as having no objects.
+func watchAll[T any, F mergeable[F]](path string, interpret func(*T) (name string, facts F), store func(*Facts, *F)) func(context.Context, *remote.Conn) (Reading, *Feed) {
+	request := remote.Request{Path: path}
+	return func(ctx context.Context, conn *remote.Conn) (Reading, *Feed) {
+		objects := troubled[F]{}
+		list, failure := remote.List(ctx, conn, request, func(object *T) *remote.Failure {
+			_, failure := objects.put(interpret(object))
+			return failure
+		})
+		if isNotFound(failure) {
+			return objects.reading(store), nil
+		} else if failure != nil {
+			return Reading{Failure: failure}, nil
+		}
+		// Most events change only a message or a count. They end here, and never wake the session.
+		next := func(stream *remote.Stream) (Reading, *remote.Failure) {
+			for {
+				event, failure := remote.Next[T](stream)
+				if failure != nil {
+					return Reading{}, failure
+				}
+				name, facts := interpret(event.Object)
+				if event.Type == watch.Deleted {
+					facts = *new(F)
+				}
+				if changed, failure := objects.put(name, facts); changed || failure != nil {
+					return objects.reading(store), failure
+				}
 			}
 		}
-		return missing, changes
+		return objects.reading(store), &Feed{Request: request, ResourceVersion: list.ResourceVersion, Next: next}
 	}
+}
+
+// troubled has the facts of each object that has something to report, by its name. For a healthy
+// cluster it is empty.
+type troubled[F mergeable[F]] map[string]F
+
+func (t troubled[F]) put(name string, facts F) (changed bool, failure *remote.Failure) {
+	old, known := t[name]
+	switch {
+	case name == "" || len(name) > validation.DNS1123SubdomainMaxLength:
+		return false, garbled
+	case reflect.DeepEqual(old, facts):
+		return false, nil
+	case reflect.ValueOf(facts).IsZero():
+		delete(t, name)
+	case !known && len(t) == maxTroubled:
+		return false, tooMany(maxTroubled, "objects in trouble")
+	default:
+		t[name] = facts
+	}
+	return true, nil
+}
+
+func (t troubled[F]) reading(store func(*Facts, *F)) Reading {
+	var all F
+	for _, facts := range t {
+		all = all.Merge(facts)
+	}
+	return Reading{Apply: func(f *Facts) { store(f, &all) }}
+}
+
+func isNotFound(failure *remote.Failure) bool {
+	return failure != nil && failure.Reason == remote.NotFound
 }
