@@ -4,6 +4,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 
 	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 )
 
@@ -16,7 +17,8 @@ var ClusterVersion = &Source{
 
 func interpretClusterVersion(version *configv1.ClusterVersion) Reading {
 	status, facts := upgrade.Decide(version), readiness.VersionOf(version)
-	return Reading{Apply: func(f *Facts) { f.Upgrade, f.Version = &status, &facts }}
+	id := report.CutClusterID(string(version.Spec.ClusterID))
+	return Reading{Apply: func(f *Facts) { f.Upgrade, f.Version, f.ClusterID = &status, &facts, &id }}
 }
 
 func versionUnread(f *Facts) bool { return f.Upgrade == nil }
