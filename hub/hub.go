@@ -47,6 +47,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	err = controller.Add(ctx, mgr, links, controller.Options{
 		Owns:              owned.Owns,
 		Endpoint:          spoke.EndpointOptions{AllowInsecureTLS: options.AllowInsecureTLS, AllowProxyURL: options.AllowProxyURL},
+		Policy:            spoke.Policy{Accept: options.Accept, Settle: options.Settle, Grace: options.UnreachableAfter},
 		Writes:            publish.Options{QPS: options.WriteQPS, Interval: options.ClusterWriteInterval, DryRun: options.DryRun},
 		Mirror:            options.MirrorManagedClusters,
 		PerClusterMetrics: options.PerClusterMetrics,

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/pflag"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 )
 
 // Options configure Run. Start from DefaultOptions.
@@ -33,6 +35,11 @@ type Options struct {
 	UnreachableAfter     time.Duration
 	RefreshInterval      time.Duration
 
+	// Settle is how long a cause must stay away before its label goes.
+	Settle time.Duration
+	// Accept has the causes, separated by commas, that hold back no cluster's update.
+	Accept string
+
 	AllowInsecureTLS bool
 	AllowProxyURL    bool
 }
@@ -52,6 +59,7 @@ func DefaultOptions() Options {
 		UnreachableAfter: 30 * time.Second,
 		// With the default grace, revoked credentials show within five minutes.
 		RefreshInterval: 4 * time.Minute,
+		Settle:          readiness.DefaultSettle,
 	}
 }
 
@@ -72,6 +80,11 @@ func (o *Options) BindFlags(flags *pflag.FlagSet) {
 	flags.Float64Var(&o.DialQPS, "dial-qps", o.DialQPS, "Connections to spokes that may start each second.")
 	flags.DurationVar(&o.UnreachableAfter, "unreachable-after", o.UnreachableAfter, "How long an outage must last to change a cluster's state.")
 	flags.DurationVar(&o.RefreshInterval, "refresh-interval", o.RefreshInterval, "Longest time between reads of what is not watched. Each read also checks the credentials.")
+	flags.DurationVar(&o.Settle, "settle", o.Settle, "How long a cause that stood in an update's way must stay away before its label goes.")
+	flags.Func("accept", "`CAUSES`, separated by commas, that hold back no cluster's update, such as DrainBlocked,PoolPaused. May be repeated.", func(causes string) error {
+		o.Accept += "," + causes
+		return nil
+	})
 	flags.BoolVar(&o.AllowInsecureTLS, "insecure-allow-skip-tls-verify", o.AllowInsecureTLS, "Accept spoke kubeconfigs that set insecure-skip-tls-verify.")
 	flags.BoolVar(&o.AllowProxyURL, "insecure-allow-proxy-url", o.AllowProxyURL, "Accept spoke kubeconfigs that set proxy-url.")
 }
@@ -90,5 +103,9 @@ func (o *Options) validate() error {
 	require(o.UnreachableAfter >= 0, "unreachable-after", "0 or more")
 	require(o.RefreshInterval >= time.Second, "refresh-interval", "at least 1s")
 	require(o.LeaseDuration >= 2*time.Second, "leader-election-lease-duration", "at least 2s")
+	require(o.Settle >= 0, "settle", "0 or more")
+	if _, err := readiness.ParseAccept(o.Accept); err != nil {
+		errs = append(errs, fmt.Errorf("--accept: %w", err))
+	}
 	return errors.Join(errs...)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"
@@ -22,6 +23,7 @@ var families = []struct {
 	{report.UpgradeFamily, assembleUpgrade, mergeUpgrade},
 	{report.ZonesFamily, assembleZones, mergeZones},
 	{report.EtcdFamily, assembleEtcd, mergeEtcd},
+	{report.ReadinessFamily, assembleReadiness, mergeReadiness},
 	{report.ReplaceFamily, assembleReplace, mergeReplace},
 }
 
@@ -31,7 +33,14 @@ type Settings struct {
 	Pin string
 	// PinRequest is the pin-zone annotation, or nil.
 	PinRequest *string
-	Now        time.Time
+	// Accept is the accept annotation, or empty.
+	Accept string
+	Policy Policy
+	// Resync is true if the snapshot is the outcome of a resync, at which nothing waits to settle.
+	Resync bool
+	// Timers are those of the last call's Waits, or nil.
+	Timers *readiness.Timers
+	Now    time.Time
 }
 
 // merger is one call of Merge. next starts as the last report.
@@ -39,13 +48,16 @@ type merger struct {
 	Settings
 	seen Snapshot
 	next report.Report
+	// inherited are the families that the last report could not speak for.
+	inherited []report.Family
+	waits     Waits
 }
 
 // Merge lays the snapshot's facts over the last report, which may be zero. A family that the
 // snapshot lacks keeps its last known facts. The state is left as it was, since only the caller
 // knows whether trouble has lasted long enough to count. Merge is pure.
-func (s Snapshot) Merge(last report.Report, settings Settings) report.Report {
-	m := &merger{Settings: settings, seen: s, next: last}
+func (s Snapshot) Merge(last report.Report, settings Settings) (report.Report, Waits) {
+	m := &merger{Settings: settings, seen: s, next: last, inherited: last.Inherited}
 	m.next.Schema, m.next.Inherited = report.Schema, nil
 	if s.ClusterID != nil {
 		m.next.ClusterID = *s.ClusterID
@@ -56,7 +68,7 @@ func (s Snapshot) Merge(last report.Report, settings Settings) report.Report {
 		}
 	}
 	slices.Sort(m.next.Inherited)
-	return m.next
+	return m.next, m.waits
 }
 
 func (k *knowledge) snapshot() Snapshot {
@@ -76,7 +88,7 @@ func assembleUpgrade(s *Snapshot, k *knowledge) {
 		return
 	}
 	if s.OperatorsRead = k.has(source.ClusterOperators); s.OperatorsRead {
-		status.BlockingOperators = k.facts.BlockingOperators
+		status = status.WithOperators(k.facts.Operators.BlockingReasons())
 	} else if failure := k.stateOf(source.ClusterOperators).readFailure; failure != nil && !failure.Transient() {
 		status.OperatorsProblem = "ClusterOperators cannot be read: " + failure.Error() + "."
 	}
@@ -95,7 +107,9 @@ func mergeUpgrade(m *merger) bool {
 		next.Message, next.MessageCut = last.Message, last.MessageCut
 	}
 	if !m.seen.OperatorsRead {
-		next.BlockingOperators = last.BlockingOperators
+		if next.BlockingOperators = last.BlockingOperators; next.Reason == last.Reason {
+			next.OperatorReason = last.OperatorReason
+		}
 		if next.OperatorsProblem == "" {
 			next.OperatorsProblem = last.OperatorsProblem
 		}

@@ -2,12 +2,30 @@ package spoke
 
 import (
 	"slices"
+	"time"
 
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 	"github.com/spokewatch/spokewatch/spoke/internal/source"
 )
+
+// Policy is what an agent applies to the verdicts of all its clusters.
+type Policy struct {
+	// Accept has the causes that hold back no update, separated by commas. Names that cannot be accepted are ignored.
+	Accept string
+	// Settle is how long a cause must stay away before it goes.
+	Settle time.Duration
+	// Grace is how long an optional source may be in passing trouble before it counts as unchecked.
+	Grace time.Duration
+}
+
+// Waits are the changes that a report does not show yet, since they have not lasted long enough.
+type Waits struct {
+	Timers *readiness.Timers
+	// LookAgain is when the same snapshot may give another report, or the zero time if it never will.
+	LookAgain time.Time
+}
 
 func assembleReadiness(s *Snapshot, k *knowledge) {
 	facts := &readiness.Facts{
@@ -24,7 +42,7 @@ func assembleReadiness(s *Snapshot, k *knowledge) {
 		facts.Topology = new(k.facts.Topology)
 	}
 	if k.has(source.Nodes) {
-		facts.Nodes = new(k.facts.NotReadyNodes)
+		facts.Nodes = new(k.facts.NotReady)
 	}
 	if k.has(source.Etcd) {
 		facts.Etcd = new(k.facts.Etcd)
@@ -52,10 +70,10 @@ func mergeReadiness(m *merger) bool {
 	if m.seen.Readiness != nil {
 		facts = *m.seen.Readiness
 	}
-	accepted, _ := readiness.ParseAccept(m.AcceptEverywhere) // Whoever sets it has checked it.
+	accepted, _ := readiness.ParseAccept(m.Policy.Accept) // Whoever sets it has checked it.
 	decision := readiness.Decide(m.next.Readiness, facts, readiness.Settings{
 		Current: m.next.State == report.Current, Resync: m.Resync,
-		Accept: accepted, AcceptAnnotation: m.Accept, Settle: m.Settle, Grace: m.Grace,
+		Accept: accepted, AcceptAnnotation: m.Accept, Settle: m.Policy.Settle, Grace: m.Policy.Grace,
 	}, m.Timers, m.Now)
 	if decision.Incomplete && slices.Contains(m.inherited, report.ReadinessFamily) {
 		// A cause's label was found with no report behind it, and its source may be the one still missing.

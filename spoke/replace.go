@@ -18,6 +18,9 @@ func assembleReplace(s *Snapshot, k *knowledge) {
 
 func mergeReplace(m *merger) bool {
 	facts := replace.Facts{Current: m.next.State == report.Current, Nodes: m.seen.Zones, Health: m.seen.EtcdHealth}
+	if facts.Resync = m.Resync; m.seen.Readiness != nil {
+		facts.Pools = m.seen.Readiness.Pools
+	}
 	if m.next.Etcd != nil {
 		facts.Etcd = *m.next.Etcd
 	}

@@ -20,6 +20,8 @@ type timing struct {
 	began time.Time
 	// trigger is the value of the source's Trigger function when it was last asked.
 	trigger string
+	// triggered is true if that value has changed since the latest read began.
+	triggered bool
 	// skipped is true while an optional source is not worth reading.
 	skipped bool
 }
@@ -57,6 +59,7 @@ func (s *session) startDue(ctx context.Context) (next time.Time) {
 			if state.began, state.due = now, now.Add(s.refresh); state.Probe {
 				state.due = now.Add(probeInterval - rand.N(probeInterval/10))
 			}
+			state.triggered = false
 			s.start(ctx, state)
 		case hasOwnTimer && state.due.Before(next):
 			next = state.due
@@ -75,7 +78,7 @@ func (s *session) followTrigger(state *sourceState) {
 		return
 	}
 	if trigger := state.Trigger(&s.facts); trigger != state.trigger {
-		state.trigger = trigger
+		state.trigger, state.triggered = trigger, true
 		s.readWithin(state, max(0, time.Until(state.began.Add(minTriggerInterval))))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"
@@ -25,6 +26,8 @@ type Snapshot struct {
 	OperatorsRead bool
 	Zones         *zone.Cluster
 	Etcd          *etcd.Status
+	// Readiness has whatever has been read of its sources, since each cause follows its own.
+	Readiness *readiness.Facts
 	// EtcdHealth is set whenever Etcd is.
 	EtcdHealth *etcd.Health
 }

@@ -111,6 +111,9 @@ func (s *session) onRead(state *sourceState, result source.Reading, watched bool
 		if state.failures = 0; state.Probe {
 			s.probedAt = state.began
 		}
+		if result.Lasts != nil && !state.triggered {
+			state.due = time.Now().Add(result.Lasts(s.refresh))
+		}
 	case state.Probe && state.newlyFailed:
 		// The other sources tell whether this one has failed alone.
 		s.readWithin(state, failure.RetryAfter)

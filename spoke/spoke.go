@@ -110,5 +110,6 @@ func Inspect(ctx context.Context, config *rest.Config) (report.Report, error) {
 		last = Snapshot{Condition: clusterCondition(failure)}
 	}
 	state := report.Report{State: last.State, Reason: last.Reason, Message: last.Message}
-	return last.Merge(state, Settings{Now: time.Now()}), ctx.Err()
+	merged, _ := last.Merge(state, Settings{Resync: true, Now: time.Now()})
+	return merged, ctx.Err()
 }

@@ -44,16 +44,19 @@ type decider struct {
 	settings          Settings
 	now, lookAgain    time.Time
 	oldTimers, timers *Timers
+	// connected is false while there are no facts at all, as between two connections.
+	connected bool
 }
 
 // Decide lays the facts over the last Status, which may be nil and may hold anything. It changes
 // none of its arguments.
 func Decide(last *Status, facts Facts, settings Settings, timers *Timers, now time.Time) Decision {
-	if last == nil && facts == (Facts{}) {
+	connected := facts != Facts{}
+	if last == nil && !connected {
 		return Decision{Incomplete: true}
 	}
 	last, facts = cmp.Or(last, &Status{}), facts.withoutNeedlessSources()
-	d := &decider{settings: settings, now: now, oldTimers: timers}
+	d := &decider{settings: settings, now: now, oldTimers: timers, connected: connected}
 
 	next := &Status{Upgrade: last.Upgrade, Patch: last.Patch, Channel: last.Channel, UpdateState: updateState(last, facts)}
 	if v := facts.Version; v != nil {
@@ -62,7 +65,7 @@ func Decide(last *Status, facts Facts, settings Settings, timers *Timers, now ti
 	seen := d.observe(facts)
 	next.Causes = d.findCauses(last, seen)
 	d.describeCauses(last, next, seen)
-	d.weighCauses(next, facts.Version)
+	d.weighCauses(last, next, facts.Version)
 	next.Update = describeUpdate(last, next, facts.Version)
 
 	pending := d.listUnchecked(last, next, facts)
@@ -70,6 +73,10 @@ func Decide(last *Status, facts Facts, settings Settings, timers *Timers, now ti
 		giveVerdicts(last, next, pending)
 	} else {
 		next = next.WithoutVerdicts()
+	}
+	if !connected && settings.Current {
+		// A new connection is a short gap. If it began every wait afresh, frequent ones would let none end.
+		d.timers = timers
 	}
 	return Decision{Status: next, Timers: d.timers, LookAgain: d.lookAgain, Incomplete: len(pending) > 0}
 }
@@ -130,7 +137,7 @@ func (d *decider) describeCauses(last, next *Status, seen map[Name][]Subject) {
 }
 
 // weighCauses decides what each cause holds back.
-func (d *decider) weighCauses(next *Status, version *Version) {
+func (d *decider) weighCauses(last, next *Status, version *Version) {
 	accepted, err := ParseAccept(d.settings.AcceptAnnotation)
 	if err != nil {
 		next.AcceptProblem = "Part of annotation " + wellknown.AnnotationAccept + " is ignored: " + err.Error() + "."
@@ -152,7 +159,9 @@ func (d *decider) weighCauses(next *Status, version *Version) {
 		if minorOnly {
 			cause.HoldsBack = []Kind{Minor}
 		}
-		if !rule.enforced && (slices.Contains(accepted, cause.Name) || slices.Contains(d.settings.Accept, cause.Name)) {
+		// A new acceptance waits for the read that its annotation sets off, so that the verdict opens in one write.
+		early := !d.connected && d.settings.Current && last.Cause(cause.Name).Handling != Accepted
+		if !rule.enforced && !early && (slices.Contains(accepted, cause.Name) || slices.Contains(d.settings.Accept, cause.Name)) {
 			cause.Handling, cause.HoldsBack = Accepted, nil
 		}
 	}

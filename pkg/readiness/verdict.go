@@ -4,9 +4,15 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 )
 
-const alertsNote = "Alerts are not checked."
+const (
+	alertsNote = "Alerts are not checked."
+	noAnswer   = "It has not answered yet."
+	// answerPatience is how long a verdict may stand while a source that it needs has yet to answer.
+	answerPatience = time.Minute
+)
 
 // listUnchecked fills in next.Unchecked. It returns the sources that have not answered and that the
 // last report had no complaint about.
@@ -24,6 +30,8 @@ func (d *decider) listUnchecked(last, next *Status, facts Facts) (pending []Sour
 		case source.read:
 		case old >= 0:
 			next.addUnchecked(source.name, last.Unchecked[old].Problem)
+		case source.problem == "" && d.connected && d.settings.Current && d.lasted(failing, max(d.settings.Grace, answerPatience)):
+			next.addUnchecked(source.name, noAnswer)
 		default:
 			pending = append(pending, source.name)
 		}
@@ -46,7 +54,7 @@ func giveVerdicts(last, next *Status, pending []SourceName) {
 	minorOpens, patchOpens := opens(Minor), opens(Patch)
 	for _, source := range pending {
 		if minorOpens || patchOpens && source.neededFor(Patch) {
-			next.addUnchecked(source, "It has not answered yet.")
+			next.addUnchecked(source, noAnswer)
 		}
 	}
 	next.Upgrade.Ready, next.Patch.Ready = next.verdict(Minor), next.verdict(Patch)

@@ -66,7 +66,7 @@ $(TOOLS)/spokewatch-released: $(RELEASED)/.done
 	@touch $@
 
 # OpenShift's and OCM's CRDs ship in their API modules. Hive's does not, so it is generated from the types.
-$(CRDS)/.done: go.mod $(TOOLS)/controller-gen
+$(CRDS)/.done: go.mod test/tools/tools.mk $(TOOLS)/controller-gen
 	@echo "==> Collecting the Hive, OpenShift and Open Cluster Management CRDs"
 	@rm -rf $(CRDS) && mkdir -p $(CRDS)/generated $(CRDS)/hive $(CRDS)/openshift $(CRDS)/ocm
 	@$(TOOLS)/controller-gen crd paths=github.com/openshift/hive/apis/hive/v1 output:dir=$(CRDS)/generated
@@ -75,6 +75,8 @@ $(CRDS)/.done: go.mod $(TOOLS)/controller-gen
 		$$api/config/v1/zz_generated.crd-manifests/*_clusteroperators.crd.yaml \
 		$$api/config/v1/zz_generated.crd-manifests/*_clusterversions-Default.crd.yaml \
 		$$api/config/v1/zz_generated.crd-manifests/*_infrastructures-Default.crd.yaml \
+		$$api/apiserver/v1/zz_generated.crd-manifests/*_apirequestcounts.crd.yaml \
+		$$api/machineconfiguration/v1/zz_generated.crd-manifests/*_machineconfigpools-SelfManagedHA.crd.yaml \
 		$$api/operator/v1/zz_generated.crd-manifests/*_etcds-Default.crd.yaml $(CRDS)/openshift
 	@api=$(call module_dir,open-cluster-management.io/api) && cp \
 		$$api/cluster/v1/*_managedclusters.crd.yaml $$api/cluster/v1beta1/*_placements.crd.yaml $(CRDS)/ocm

@@ -16,8 +16,8 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/zone"
 )
 
-// Spokes choose the blockers' names, so only the commonest get a series of their own.
-const maxBlockerSeries = 20
+// Spokes choose the blockers' names and their own versions, so only the commonest get a series of their own.
+const maxSeries = 20
 
 // Census counts the clusters at each scrape, so a deleted cluster leaves no series behind.
 type Census struct {
@@ -36,6 +36,7 @@ func New(perCluster bool) *Census {
 type summary struct {
 	state, version, blocker, zoneState, pin, strategy, safeToScale string
 	writeFailing                                                   bool
+	readiness                                                      readinessSummary
 }
 
 // Set records the labels that a cluster should have, and whether writing them fails.
@@ -46,7 +47,7 @@ func (c *Census) Set(name types.NamespacedName, labels map[string]string, writeF
 		state: labels[wellknown.LabelState], version: labels[wellknown.LabelVersion], blocker: labels[wellknown.LabelUpgradeBlocker],
 		zoneState: labels[wellknown.LabelZoneState], pin: labels[wellknown.LabelPinnedZone],
 		strategy: labels[wellknown.LabelEtcdScalingStrategy], safeToScale: labels[wellknown.LabelEtcdSafeToScale],
-		writeFailing: writeFailing,
+		writeFailing: writeFailing, readiness: summarizeReadiness(labels),
 	}
 }
 
@@ -70,7 +71,7 @@ var (
 
 // Describe implements prometheus.Collector.
 func (*Census) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{byState, byBlocker, byZoneState, byStrategy, bySafety, failing, clusterInfo} {
+	for _, desc := range []*prometheus.Desc{byState, byBlocker, byZoneState, byStrategy, bySafety, failing, clusterInfo, byVerdict, byCause, byUpdateState, byMinor} {
 		out <- desc
 	}
 }
@@ -83,10 +84,12 @@ func (c *Census) Collect(out chan<- prometheus.Metric) {
 	safety := zeroes(etcd.Safe, etcd.NotSafe, etcd.SafetyUnknown)
 	blockers, writeFailing := map[string]int{}, 0
 	var perCluster [][]string
+	ready := newReadinessCounts()
 
 	c.mu.Lock()
 	for name, s := range c.clusters {
 		states.add(s.state)
+		ready.add(s.readiness)
 		zoneStates.add(s.zoneState)
 		strategies.add(s.strategy)
 		safety.add(s.safeToScale)
@@ -109,6 +112,7 @@ func (c *Census) Collect(out chan<- prometheus.Metric) {
 			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(count), value)
 		}
 	}
+	ready.collect(out)
 	out <- prometheus.MustNewConstMetric(failing, prometheus.GaugeValue, float64(writeFailing))
 	for _, values := range perCluster {
 		out <- prometheus.MustNewConstMetric(clusterInfo, prometheus.GaugeValue, 1, values...)
@@ -138,7 +142,7 @@ func commonest(counts map[string]int) tally {
 	top := tally{other: 0}
 	ranked := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 	for rank, name := range ranked {
-		if rank < maxBlockerSeries {
+		if rank < maxSeries {
 			top[name] = counts[name]
 		} else {
 			top[other] += counts[name]

@@ -52,7 +52,7 @@ func ObjectOf(kind schema.GroupVersionKind, meta *metav1.ObjectMeta) Object {
 		case wellknown.AnnotationReport, wellknown.AnnotationResynced, wellknown.HiveMinorUpgradeUnavailable:
 			object.Annotations[key] = value
 			continue
-		case wellknown.AnnotationResync, wellknown.AnnotationPinZone:
+		case wellknown.AnnotationResync, wellknown.AnnotationPinZone, wellknown.AnnotationAccept:
 			object.Annotations[key] = value
 		}
 		object.Foreign.Bytes += len(key) + len(value)

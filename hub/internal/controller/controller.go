@@ -32,6 +32,7 @@ type Options struct {
 	// Owns reports whether a cluster belongs to this agent's shard.
 	Owns              func(types.NamespacedName) bool
 	Endpoint          spoke.EndpointOptions
+	Policy            spoke.Policy
 	Writes            publish.Options
 	Mirror            bool
 	PerClusterMetrics bool
@@ -88,11 +89,12 @@ func (r *reconciler) runStages(ctx context.Context, c *cluster.Cluster, record *
 	if err != nil {
 		return time.Time{}, fmt.Errorf("deciding the report: %w", err)
 	}
-	var retryWrite time.Time
+	var retryWrite, timer time.Time
 	if decision != nil {
 		retryWrite, err = r.publish(ctx, c, record, seen, decision)
+		timer = decision.LookAgain
 	}
-	return pace.Earliest(record.resync.nextStart(&c.Object), record.input.RetryAt, retryWrite), err
+	return pace.Earliest(record.resync.nextStart(&c.Object), record.input.RetryAt, retryWrite, timer), err
 }
 
 // find returns nil for a cluster that is gone, or is no longer this agent's.

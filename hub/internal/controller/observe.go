@@ -11,7 +11,7 @@ import (
 // observe starts, keeps or stops the cluster's link, and returns what is known of the spoke now.
 // fresh asks for a new connection.
 func (r *reconciler) observe(c *cluster.Cluster, record *record, access inputs.Access, fresh bool) decide.Observation {
-	var seen decide.Observation
+	seen := decide.Observation{Policy: r.options.Policy}
 	if access.Endpoint == nil {
 		record.link.Close("its state is " + string(access.Condition.State))
 		record.link, seen.Condition, seen.Etcd = nil, access.Condition, access.Install
@@ -23,7 +23,7 @@ func (r *reconciler) observe(c *cluster.Cluster, record *record, access inputs.A
 		record.input.Access.Endpoint = record.link.Endpoint()
 		seen.Snapshot = record.link.Snapshot()
 	}
-	if seen.Forced = record.resync.reading && seen.State != "" && !seen.Incomplete; seen.Forced {
+	if seen.Forced = record.resync.reading && seen.State != "" && !seen.Incomplete && !seen.Pending; seen.Forced {
 		record.resync.finish()
 		record.writes.Expedite()
 	}

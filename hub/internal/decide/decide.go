@@ -8,6 +8,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/fleet"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/spoke"
@@ -21,6 +22,8 @@ type Observation struct {
 	Forced bool
 	// Echo is the latest resync token whose outcome is known.
 	Echo string
+	// Policy is the agent's own, and the same for every cluster.
+	Policy spoke.Policy
 }
 
 // Memory is what one decision hands on to the next. The zero value is a cluster not seen before.
@@ -29,6 +32,7 @@ type Memory struct {
 	// change a fact.
 	report string
 	hive   hiveAnnotation
+	timers *readiness.Timers
 }
 
 // Written returns the memory as it should be once the decision's Change is on the hub.
@@ -47,6 +51,8 @@ type Decision struct {
 	// Notices are the Events to send once Change is written.
 	Notices []Notice
 	Memory  Memory
+	// LookAgain is when the same observation may lead to another decision, or the zero time.
+	LookAgain time.Time
 }
 
 // Decide lays what was just seen over the last known report. It returns nil while there is nothing to say.
@@ -58,7 +64,7 @@ func Decide(c *cluster.Cluster, memory Memory, seen Observation, now time.Time) 
 	if memory.report != "" && memory.report != annotation && (seen.State != report.Paused || published == nil) {
 		known = parseReport(memory.report)
 	}
-	next := nextReport(known, c, seen, now)
+	next, waits := nextReport(known, c, seen, memory.timers, now)
 	if next.State == "" {
 		return nil, nil
 	}
@@ -70,6 +76,7 @@ func Decide(c *cluster.Cluster, memory Memory, seen Observation, now time.Time) 
 		encoded = annotation // One copy of the text then serves the cache and the memory.
 	}
 	d := &Decision{Report: next, Labels: wantedLabels(c.Labels, next), Memory: Memory{report: encoded, hive: memory.hive.after(seen.Snapshot)}}
+	d.Memory.timers, d.LookAgain = waits.Timers, waits.LookAgain
 	wanted := annotations{report: encoded, echo: seen.Echo}
 	if next.State != report.Paused {
 		wanted.hiveMessage = d.Memory.hive.wanted(c.Annotations, next.Upgrade)
@@ -88,7 +95,7 @@ func parseReport(annotation string) *report.Report {
 	return &parsed
 }
 
-func nextReport(known *report.Report, c *cluster.Cluster, seen Observation, now time.Time) report.Report {
+func nextReport(known *report.Report, c *cluster.Cluster, seen Observation, timers *readiness.Timers, now time.Time) (report.Report, spoke.Waits) {
 	next := report.Report{Schema: report.Schema}
 	if known != nil {
 		next = *known
@@ -102,9 +109,12 @@ func nextReport(known *report.Report, c *cluster.Cluster, seen Observation, now 
 		next.State, next.Reason, next.Message = seen.State, seen.Reason, seen.Message
 	}
 	if next.State == report.Paused {
-		return next.WithoutVerdicts()
+		return next.WithoutVerdicts(), spoke.Waits{}
 	}
-	settings := spoke.Settings{Pin: c.Labels[wellknown.LabelPinnedZone], Now: now}
+	settings := spoke.Settings{
+		Pin: c.Labels[wellknown.LabelPinnedZone], Accept: c.Annotations[wellknown.AnnotationAccept],
+		Policy: seen.Policy, Resync: seen.Forced, Timers: timers, Now: now,
+	}
 	if request, found := c.Annotations[wellknown.AnnotationPinZone]; found {
 		settings.PinRequest = &request
 	}

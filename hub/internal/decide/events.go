@@ -43,6 +43,7 @@ func notices(before, after *report.Report, oldPin string, patch cluster.Change) 
 	if after.Upgrade != nil {
 		all = append(all, upgradeNotices(cmp.Or(before.Upgrade, &upgrade.Status{Upgradeable: upgrade.Allowed}), after.Upgrade)...)
 	}
+	all = append(all, readinessNotices(before.Readiness, after.Readiness)...)
 	if after.Zones != nil && after.State != report.Paused {
 		all = append(all, zoneNotices(cmp.Or(before.Zones, &zone.Status{}), after.Zones, oldPin)...)
 	}
@@ -56,7 +57,7 @@ func upgradeNotices(before, after *upgrade.Status) (all []Notice) {
 	switch {
 	case after.Upgradeable == before.Upgradeable && after.Reason == before.Reason:
 	case after.Upgradeable == upgrade.Allowed:
-		all = append(all, Notice{false, "UpgradeUnblocked", "Nothing blocks the next minor upgrade any more."})
+		all = append(all, Notice{false, "UpgradeUnblocked", "The cluster's Upgradeable condition no longer refuses the next minor upgrade."})
 	default:
 		all = append(all, Notice{true, "UpgradeBlocked", fmt.Sprintf("The next minor upgrade is blocked by %s: %s", after.Reason, after.Message)})
 	}

@@ -5,6 +5,7 @@ package source
 
 import (
 	"context"
+	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
 
@@ -23,23 +24,33 @@ var All = []*Source{
 	Infrastructure,
 	EtcdNamespace,
 	ClusterOperators,
+	Pools,
+	Gates,
+	Budgets,
+	APIs,
 }
 
 // Facts are all that a session keeps of a cluster's objects. Each source fills in its own fields.
 // Snapshots share what the fields point to, so a source replaces a value and never changes one.
 type Facts struct {
 	// ClusterID is nil until ClusterVersion has been read. It outlives a later failure of that source.
-	ClusterID         *string
-	Upgrade           *upgrade.Status
-	Nodes             []zone.Node
-	NodeGroups        []zone.Group
-	NotReady          readiness.Nodes
-	Etcd              etcd.Operator
-	EtcdHealth        *etcd.Health
-	Topology          configv1.TopologyMode
-	Platform          configv1.PlatformType
-	DelayedBootstrap  bool
-	BlockingOperators []string
+	ClusterID        *string
+	Upgrade          *upgrade.Status
+	Nodes            []zone.Node
+	NodeGroups       []zone.Group
+	NotReady         readiness.Nodes
+	Etcd             etcd.Operator
+	EtcdHealth       *etcd.Health
+	Topology         configv1.TopologyMode
+	Platform         configv1.PlatformType
+	DelayedBootstrap bool
+
+	Version   *readiness.Version
+	Operators *readiness.Operators
+	Pools     *readiness.Pools
+	Gates     *readiness.Gates
+	Budgets   *readiness.Budgets
+	APIs      *readiness.APIs
 }
 
 // Hosted reports whether the control plane runs outside the cluster, by the last known topology.
@@ -52,6 +63,8 @@ type Source struct {
 	// Required sources must all be readable for the cluster to be current. Trouble with any other
 	// source never changes the state.
 	Required bool
+	// Rights completes "let the user ...", for the report on an optional source that is forbidden.
+	Rights string
 	// AbsentWhenHosted excuses a required source on a cluster with a hosted control plane.
 	AbsentWhenHosted bool
 	// Probe marks the one small source that is read far more often than the refresh. Each answer
@@ -74,6 +87,8 @@ type Source struct {
 type Reading struct {
 	Apply   func(*Facts)
 	Failure *remote.Failure
+	// Lasts, if set, says how long the facts of an optional source are good for, in place of the refresh.
+	Lasts func(refresh time.Duration) time.Duration
 }
 
 func failed(reason remote.Reason, detail string) Reading {

@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	apiserverv1 "github.com/openshift/api/apiserver/v1"
 	configv1 "github.com/openshift/api/config/v1"
+	machineconfigv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -121,7 +123,8 @@ func (c *ControlPlane) start(options Options) error {
 
 func newScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
-	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, hivev1.AddToScheme, configv1.Install, operatorv1.Install, clusterv1.Install)
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, hivev1.AddToScheme, configv1.Install, operatorv1.Install,
+		apiserverv1.Install, machineconfigv1.Install, clusterv1.Install)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,7 +22,9 @@ type call struct {
 	*http.Request
 	resource Resource
 	// name is set by the path of a get, or by a list's or watch's field selector.
-	name       string
+	name string
+	// namespace is set by the path of a get.
+	namespace  string
 	get, watch bool
 	form       form
 	// proceed serves a call as if there were no fault.
@@ -36,20 +39,21 @@ func (s *Spoke) serve(w http.ResponseWriter, r *http.Request) {
 		name:  strings.TrimPrefix(r.FormValue("fieldSelector"), "metadata.name="),
 		watch: r.FormValue("watch") == "true",
 	}
-	if _, known := Kinds[c.resource]; !known {
-		c.resource, c.name, c.get = Resource(path.Dir(r.URL.Path)), path.Base(r.URL.Path), true
-	}
-	if _, known := Kinds[c.resource]; !known {
+	if !c.route() {
 		c.fail(http.StatusNotFound)
 		return
 	}
-	c.form = formOf(r.Header.Get("Accept"), c.resource)
-	// Taken before the fault is looked up, so that a fault set in between still ends this watch.
-	view, _ := s.store.view(c.resource)
-	c.proceed = s.serveRead
-	if c.watch {
-		number, interrupted := s.store.numberWatch(), view.interrupted
-		c.proceed = func(c call) { s.serveWatch(c, number, interrupted) }
+	c.form = formOf(r, c.resource)
+	switch {
+	case c.resource == ServerVersion:
+		c.proceed = func(c call) { c.send([]byte(`{"major":"1","minor":"31","gitVersion":"v1.31.2"}`)) }
+	case c.watch:
+		// Taken before the fault is looked up, so that a fault set in between still ends this watch.
+		view, _ := s.store.view(c.resource)
+		number := s.store.numberWatch()
+		c.proceed = func(c call) { s.serveWatch(c, number, view.interrupted) }
+	default:
+		c.proceed = s.serveRead
 	}
 	fault := s.admit(c)
 	switch {
@@ -61,6 +65,22 @@ func (s *Spoke) serve(w http.ResponseWriter, r *http.Request) {
 	default:
 		c.proceed(c)
 	}
+}
+
+var namespacedPath = regexp.MustCompile(`^(.*)/namespaces/([^/]+)(/[^/]+)$`)
+
+// route finds the collection that the path names, or is that of an object in.
+func (c *call) route() (known bool) {
+	if _, known = Kinds[c.resource]; known || c.resource == ServerVersion {
+		return true
+	}
+	collection := path.Dir(c.URL.Path)
+	if parts := namespacedPath.FindStringSubmatch(collection); parts != nil {
+		collection, c.namespace = parts[1]+parts[3], parts[2]
+	}
+	c.resource, c.name, c.get = Resource(collection), path.Base(c.URL.Path), true
+	_, known = Kinds[c.resource]
+	return known
 }
 
 var statusReasons = map[int]metav1.StatusReason{
@@ -89,13 +109,15 @@ func (c call) send(data []byte) bool {
 	return err == nil && http.NewResponseController(c.ResponseWriter).Flush() == nil
 }
 
-func (c call) selects(object stored) bool { return c.name == "" || c.name == object.name }
+func (c call) selects(object stored) bool {
+	return (c.name == "" || c.name == object.name) && (!c.get || c.namespace == object.namespace)
+}
 
 func (c call) kind() schema.GroupVersionKind {
 	switch c.form {
 	case asMetadata:
 		return metav1.SchemeGroupVersion.WithKind("PartialObjectMetadata")
-	case asRow:
+	case asRow, asCells:
 		return metav1.SchemeGroupVersion.WithKind("Table")
 	default:
 		return Kinds[c.resource]
@@ -104,13 +126,13 @@ func (c call) kind() schema.GroupVersionKind {
 
 func (s *Spoke) serveRead(c call) {
 	view, version := s.store.view(c.resource)
-	// A continue token is the list's version and the last name sent. Later pages may show newer
+	// A continue token is the list's version and the last key sent. Later pages may show newer
 	// objects than a real server's would, which a watch from that version then repeats.
 	tokenVersion, after, continued := strings.Cut(c.FormValue("continue"), "/")
 	if continued {
 		version, _ = strconv.Atoi(tokenVersion)
 	}
-	objects := slices.DeleteFunc(slices.Clone(view.objects), func(o stored) bool { return !c.selects(o) || o.name <= after })
+	objects := slices.DeleteFunc(slices.Clone(view.objects), func(o stored) bool { return !c.selects(o) || o.key <= after })
 	if c.get {
 		if len(objects) == 0 {
 			c.fail(http.StatusNotFound)
@@ -122,11 +144,11 @@ func (s *Spoke) serveRead(c call) {
 	next := ""
 	if limit, _ := strconv.Atoi(c.FormValue("limit")); limit > 0 && len(objects) > limit {
 		objects = objects[:limit]
-		next = fmt.Sprintf("%d/%s", version, objects[limit-1].name)
+		next = fmt.Sprintf("%d/%s", version, objects[limit-1].key)
 	}
 	kind := c.kind()
 	out := fmt.Appendf(nil, `{"kind":"%sList","apiVersion":%q,"metadata":{"resourceVersion":"%d","continue":%q},"items":[`, kind.Kind, kind.GroupVersion(), version, next)
-	if c.form == asRow {
+	if c.form.inTable() {
 		out = c.tableStart(version, next, true)
 	}
 	for i, object := range objects {

@@ -116,6 +116,9 @@ func (s *Spoke) SetContent(content *Content) { s.store.set(content) }
 // Heartbeat sends the event that a node's status update causes, for the nth node.
 func (s *Spoke) Heartbeat(n int) { s.store.touch(Nodes, n) }
 
+// Touch gives the nth object of a resource a new version, as a status update does that changes only a count or a time.
+func (s *Spoke) Touch(resource Resource, n int) { s.store.touch(resource, n) }
+
 // Stats is what a Spoke has seen.
 type Stats struct {
 	// Dials counts the TCP connections accepted, and Open those not yet closed.

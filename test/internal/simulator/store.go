@@ -3,14 +3,18 @@ package simulator
 import (
 	"bytes"
 	"encoding/json"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
+	apiserverv1 "github.com/openshift/api/apiserver/v1"
 	configv1 "github.com/openshift/api/config/v1"
+	machineconfigv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -32,6 +36,12 @@ const (
 	Etcds            Resource = "/apis/operator.openshift.io/v1/etcds"
 	Nodes            Resource = "/api/v1/nodes"
 	Namespaces       Resource = "/api/v1/namespaces"
+	ConfigMaps       Resource = "/api/v1/configmaps"
+	Pools            Resource = "/apis/machineconfiguration.openshift.io/v1/machineconfigpools"
+	Budgets          Resource = "/apis/policy/v1/poddisruptionbudgets"
+	APIs             Resource = "/apis/apiserver.openshift.io/v1/apirequestcounts"
+	// ServerVersion is no collection. It always gives the Kubernetes of OpenShift 4.18.
+	ServerVersion Resource = "/version"
 )
 
 // Kinds gives the kind of each resource.
@@ -42,6 +52,10 @@ var Kinds = map[Resource]schema.GroupVersionKind{
 	Etcds:            operatorv1.GroupVersion.WithKind("Etcd"),
 	Nodes:            corev1.SchemeGroupVersion.WithKind("Node"),
 	Namespaces:       corev1.SchemeGroupVersion.WithKind("Namespace"),
+	ConfigMaps:       corev1.SchemeGroupVersion.WithKind("ConfigMap"),
+	Pools:            machineconfigv1.GroupVersion.WithKind("MachineConfigPool"),
+	Budgets:          policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"),
+	APIs:             apiserverv1.GroupVersion.WithKind("APIRequestCount"),
 }
 
 func resourceOf(object client.Object) Resource {
@@ -56,6 +70,14 @@ func resourceOf(object client.Object) Resource {
 		return Etcds
 	case *corev1.Node:
 		return Nodes
+	case *corev1.ConfigMap:
+		return ConfigMaps
+	case *machineconfigv1.MachineConfigPool:
+		return Pools
+	case *policyv1.PodDisruptionBudget:
+		return Budgets
+	case *apiserverv1.APIRequestCount:
+		return APIs
 	default:
 		return Namespaces
 	}
@@ -70,8 +92,9 @@ const versionPlaceholder = "@resourceVersion@"
 type Content struct{ objects map[Resource][]*encoded }
 
 type encoded struct {
-	name                string
-	whole, partial, row []byte
+	// key is the name, after the namespace if there is one. A list is in its order.
+	key, namespace, name       string
+	whole, partial, row, cells []byte
 }
 
 // Encode takes a copy of the objects.
@@ -85,10 +108,13 @@ func Encode(objects *fixture.Spoke) *Content {
 		partial := meta.AsPartialObjectMetadata(object)
 		partial.TypeMeta = metav1.TypeMeta{APIVersion: "meta.k8s.io/v1", Kind: "PartialObjectMetadata"}
 		metadata := must(json.Marshal(partial))
-		content.objects[resource] = append(content.objects[resource], &encoded{object.GetName(), must(json.Marshal(object)), metadata, encodeRow(resource, object, metadata)})
+		content.objects[resource] = append(content.objects[resource], &encoded{
+			key: path.Join(object.GetNamespace(), object.GetName()), namespace: object.GetNamespace(), name: object.GetName(),
+			whole: must(json.Marshal(object)), partial: metadata, row: encodeRow(resource, object, metadata), cells: encodeRow(resource, object, []byte("null")),
+		})
 	}
 	for _, objects := range content.objects {
-		slices.SortFunc(objects, func(a, b *encoded) int { return strings.Compare(a.name, b.name) })
+		slices.SortFunc(objects, func(a, b *encoded) int { return strings.Compare(a.key, b.key) })
 	}
 	return content
 }
@@ -100,6 +126,9 @@ type stored struct {
 }
 
 func (o stored) appendTo(out []byte, as form) []byte {
+	if as == asCells {
+		return append(out, o.cells...)
+	}
 	document := [...][]byte{asWhole: o.whole, asMetadata: o.partial, asRow: o.row}[as]
 	before, after, _ := bytes.Cut(document, []byte(versionPlaceholder))
 	return append(strconv.AppendInt(append(out, before...), int64(o.version), 10), after...)
@@ -133,7 +162,8 @@ type store struct {
 func (s *store) set(content *Content) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.collections == nil {
+	first := s.collections == nil
+	if first {
 		s.collections, s.version = map[Resource]*collection{}, 1
 		for resource := range Kinds {
 			s.collections[resource] = &collection{changed: make(chan struct{}), interrupted: make(chan struct{})}
@@ -142,12 +172,12 @@ func (s *store) set(content *Content) {
 	for resource, c := range s.collections {
 		remaining := make(map[string]stored, len(c.objects))
 		for _, old := range c.objects {
-			remaining[old.name] = old
+			remaining[old.key] = old
 		}
 		c.objects = nil
 		for _, object := range content.objects[resource] {
-			current, existed := remaining[object.name]
-			delete(remaining, object.name)
+			current, existed := remaining[object.key]
+			delete(remaining, object.key)
 			if !existed {
 				current = s.emit(c, watch.Added, object)
 			} else if !bytes.Equal(current.whole, object.whole) {
@@ -157,6 +187,10 @@ func (s *store) set(content *Content) {
 		}
 		for _, gone := range remaining {
 			s.emit(c, watch.Deleted, gone.encoded)
+		}
+		if first {
+			// No client can have seen an earlier version, and a fleet's first events would take 100 MB.
+			c.history = nil
 		}
 	}
 }

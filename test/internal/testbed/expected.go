@@ -15,8 +15,8 @@ func ThreeZoneLabels() Labels {
 		"state": "current", "upgradeable": "true", "version": "4.18.9", "minor-version": "4.18", "updating": "false",
 		"zone-state": "multi-zone", "survives-zone-loss": "true",
 		"zone/us-east-1a": "control-plane", "zone/us-east-1b": "control-plane", "zone/us-east-1c": "control-plane",
-		"topology": "HighlyAvailable", "etcd-scaling-strategy": "HAScalingStrategy", "etcd-safe-to-scale": "true", "replace-ready": "unknown",
-		"upgrade-ready": "unknown", "patch-ready": "unknown",
+		"topology": "HighlyAvailable", "etcd-scaling-strategy": "HAScalingStrategy", "etcd-safe-to-scale": "true", "replace-ready": "true",
+		"upgrade-ready": "true", "upgrade-target": "4.19.3", "patch-ready": "no-target", "channel": "stable-4.19", "update-state": "idle",
 	}
 }
 
@@ -27,9 +27,13 @@ func SingleZoneLabels(zone string) Labels {
 		With(Labels{"zone-state": "pinned", "pinned-zone": zone, "survives-zone-loss": "false", "zone/" + zone: "quorum"})
 }
 
-// BlockedLabels are the changes that a blocked upgrade makes.
-func BlockedLabels(reason string) Labels {
-	return Labels{"upgradeable": "false", "upgrade-blocker": reason, "hive": "true"}
+// BlockedLabels are the changes that fixture.Blocked makes, with these operators.
+func BlockedLabels(reason string, operators ...string) Labels {
+	cause := "cause/NotUpgradeable"
+	if len(operators) > 0 {
+		cause = "cause/OperatorNotUpgradeable"
+	}
+	return Labels{"upgradeable": "false", "upgrade-blocker": reason, "hive": "true", "upgrade-ready": "false", cause: "act"}
 }
 
 // RunWithHub is the body of a TestMain: it sets *hub, runs the tests, and returns the exit code.

@@ -41,10 +41,10 @@ func Must(t testing.TB, err error) {
 
 var quickFlags = []string{"--cluster-write-interval=0", "--write-qps=500", "--unreachable-after=2s"}
 
-// Agent starts an agent with its write limits lifted and a short grace for outages.
+// Agent starts an agent with its write limits lifted, a short grace for outages, and no wait for a cause to settle.
 func (s *Scene) Agent(flags ...string) *Agent {
 	s.t.Helper()
-	return s.DefaultAgent(slices.Concat(quickFlags, flags))
+	return s.DefaultAgent(slices.Concat(quickFlags, []string{"--settle=0"}, flags))
 }
 
 // ReleasedAgent is Agent for the binary of the last release.
