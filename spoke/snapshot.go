@@ -28,7 +28,7 @@ type Snapshot struct {
 	Etcd          *etcd.Status
 	// Readiness has whatever has been read of its sources, since each cause follows its own.
 	Readiness *readiness.Facts
-	// EtcdHealth is set whenever Etcd is.
+	// EtcdHealth needs only the Etcd object, so it may be set while Etcd is not.
 	EtcdHealth *etcd.Health
 }
 
