@@ -16,7 +16,7 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/zone"
 )
 
-// Spokes choose the names of blockers and zones, so only the commonest get a series of their own.
+// Spokes choose the names of blockers, zones and versions, so only the commonest get a series of their own.
 const maxNamedSeries = 20
 
 // Census counts the clusters at each scrape, so a deleted cluster leaves no series behind.
@@ -38,6 +38,7 @@ func New(perCluster bool) *Census {
 type summary struct {
 	state, version, blocker, zoneState, pin, strategy, safeToScale string
 	writeFailing                                                   bool
+	readiness                                                      readinessSummary
 }
 
 // Set records the labels that a cluster should have, and whether writing them fails.
@@ -48,7 +49,7 @@ func (c *Census) Set(name types.NamespacedName, labels map[string]string, writeF
 		state: labels[wellknown.LabelState], version: labels[wellknown.LabelVersion], blocker: labels[wellknown.LabelUpgradeBlocker],
 		zoneState: labels[wellknown.LabelZoneState], pin: labels[wellknown.LabelPinnedZone],
 		strategy: labels[wellknown.LabelEtcdScalingStrategy], safeToScale: labels[wellknown.LabelEtcdSafeToScale],
-		writeFailing: writeFailing,
+		writeFailing: writeFailing, readiness: summarizeReadiness(labels),
 	}
 }
 
@@ -73,7 +74,7 @@ var (
 
 // Describe implements prometheus.Collector.
 func (*Census) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{byState, byBlocker, byZoneState, byStrategy, bySafety, byDownZone, failing, clusterInfo} {
+	for _, desc := range []*prometheus.Desc{byState, byBlocker, byZoneState, byStrategy, bySafety, byDownZone, failing, clusterInfo, byVerdict, byCause, byUpdateState, byMinor} {
 		out <- desc
 	}
 }
@@ -86,10 +87,12 @@ func (c *Census) Collect(out chan<- prometheus.Metric) {
 	safety := zeroes(etcd.Safe, etcd.NotSafe, etcd.SafetyUnknown)
 	blockers, writeFailing := map[string]int{}, 0
 	var perCluster [][]string
+	ready := newReadinessCounts()
 
 	c.mu.Lock()
 	for name, s := range c.clusters {
 		states.add(s.state)
+		ready.add(s.readiness)
 		zoneStates.add(s.zoneState)
 		strategies.add(s.strategy)
 		safety.add(s.safeToScale)
@@ -113,6 +116,7 @@ func (c *Census) Collect(out chan<- prometheus.Metric) {
 			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(count), value)
 		}
 	}
+	ready.collect(out)
 	out <- prometheus.MustNewConstMetric(failing, prometheus.GaugeValue, float64(writeFailing))
 	for _, values := range perCluster {
 		out <- prometheus.MustNewConstMetric(clusterInfo, prometheus.GaugeValue, 1, values...)
