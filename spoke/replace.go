@@ -1,7 +1,10 @@
 package spoke
 
 import (
+	"slices"
+
 	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/replace"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/spoke/internal/source"
@@ -17,16 +20,26 @@ func assembleReplace(s *Snapshot, k *knowledge) {
 }
 
 func mergeReplace(m *merger) bool {
-	facts := replace.Facts{Current: m.next.State == report.Current, Nodes: m.seen.Zones, Health: m.seen.EtcdHealth}
-	if facts.Resync = m.Resync; m.seen.Readiness != nil {
-		facts.Pools = m.seen.Readiness.Pools
-	}
+	facts := replace.Facts{Current: m.next.State == report.Current, Resync: m.Resync, Nodes: m.seen.Zones, Health: m.seen.EtcdHealth}
 	if m.next.Etcd != nil {
 		facts.Etcd = *m.next.Etcd
 	}
-	if m.seen.Upgrade != nil {
-		facts.Updating = &m.seen.Upgrade.Updating
+	if seen := m.seen.Readiness; seen != nil {
+		facts.Pools = excusePassingTrouble(seen.Pools, m.next.Readiness)
+		if seen.Version != nil {
+			facts.Updating = new(seen.Version.Updating())
+		}
 	}
 	m.next.Replace = replace.Decide(m.next.Replace, facts)
 	return m.seen.Zones != nil
+}
+
+// excusePassingTrouble gives the pools the grace that the verdicts on updates give them, so that a
+// short outage costs no write. Until it ends they count as yet to answer, which opens no verdict.
+func excusePassingTrouble(pools readiness.Source[readiness.Pools], decided *readiness.Status) readiness.Source[readiness.Pools] {
+	if !pools.Passing || decided == nil || pools.Facts != nil && pools.Facts.ControlPlaneUpdating ||
+		slices.ContainsFunc(decided.Unchecked, func(u readiness.Unchecked) bool { return u.Source == readiness.PoolsSource }) {
+		return pools
+	}
+	return readiness.Source[readiness.Pools]{}
 }

@@ -61,6 +61,13 @@ type realSpoke struct{ *controlplane.ControlPlane }
 func setUp(t *testing.T, objects *fixture.Spoke) (*testbed.Scene, realSpoke) {
 	t.Helper()
 	t.Parallel()
+	spoke := borrowSpoke(t, objects)
+	return hub.NewScene(t), spoke
+}
+
+// borrowSpoke waits for an idle API server. Fewer than spokeCount tests may borrow a second one, or they could all wait for each other.
+func borrowSpoke(t *testing.T, objects *fixture.Spoke) realSpoke {
+	t.Helper()
 	// This wait ends because each wait of the tests ahead in line is bounded.
 	get := <-idleSpokes
 	t.Cleanup(func() { idleSpokes <- get })
@@ -68,7 +75,7 @@ func setUp(t *testing.T, objects *fixture.Spoke) (*testbed.Scene, realSpoke) {
 	must(t, err)
 	spoke := realSpoke{server}
 	spoke.set(t, objects)
-	return hub.NewScene(t), spoke
+	return spoke
 }
 
 func (s realSpoke) set(t *testing.T, objects *fixture.Spoke) {
