@@ -56,7 +56,10 @@ func (f *fleet) tour(ctx context.Context) error {
 	}
 
 	step("Which clusters cannot take the next minor version now?")
-	return f.spokewatch(ctx, "blockers", "-A")
+	if err := f.spokewatch(ctx, "blockers", "-A"); err != nil {
+		return err
+	}
+	return f.loseZone(ctx, threeZone, singleZone)
 }
 
 // follow makes a change, and times it from before it is sent until a watch on the hub shows it done.
