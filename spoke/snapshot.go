@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"
@@ -25,6 +26,10 @@ type Snapshot struct {
 	OperatorsRead bool
 	Zones         *zone.Cluster
 	Etcd          *etcd.Status
+	// Readiness has whatever has been read of its sources, since each cause follows its own.
+	Readiness *readiness.Facts
+	// EtcdHealth needs only the Etcd object, so it may be set while Etcd is not.
+	EtcdHealth *etcd.Health
 }
 
 // Condition is how well a cluster can be read. The same trouble always gives the same text.

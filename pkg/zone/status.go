@@ -2,6 +2,7 @@ package zone
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -61,7 +62,7 @@ type Status struct {
 	// SurvivesZoneLoss is nil unless every etcd node has a zone.
 	SurvivesZoneLoss *bool `json:"survivesZoneLoss,omitempty"`
 	EtcdNodes        int   `json:"etcdNodes"`
-	// Down is the first by name of the zones that are down.
+	// Down is the first by name of the zones that are down, as the label spells it.
 	Down string `json:"down,omitempty"`
 	// WorkersDown is true while no worker is Ready, leaving out those that are cordoned.
 	WorkersDown bool `json:"workersDown,omitempty"`
@@ -82,9 +83,7 @@ func (s Status) Labels() map[string]string {
 	if s.SurvivesZoneLoss != nil {
 		labels[wellknown.LabelSurvivesZoneLoss] = strconv.FormatBool(*s.SurvivesZoneLoss)
 	}
-	if s.Down != "" {
-		labels[wellknown.LabelZoneDown] = labelName(s.Down)
-	}
+	text.SetLabel(labels, wellknown.LabelZoneDown, s.Down)
 	setRole := func(key string, role Role) {
 		// Two odd names can share a key, which then warns of the greater loss.
 		if roleWeight[role] > roleWeight[Role(labels[key])] {
@@ -92,15 +91,20 @@ func (s Status) Labels() map[string]string {
 		}
 	}
 	for _, zone := range s.Zones {
-		setRole(wellknown.ZoneLabelPrefix+labelName(zone.Name), zone.Role)
+		setRole(wellknown.ZoneLabelPrefix+LabelName(zone.Name), zone.Role)
 		if zone.ID != "" {
-			setRole(wellknown.ZoneIDLabelPrefix+labelName(zone.ID), zone.Role)
+			setRole(wellknown.ZoneIDLabelPrefix+LabelName(zone.ID), zone.Role)
 		}
 	}
 	return labels
 }
 
-// labelName is how a zone appears in a label's key or value.
-func labelName(zone string) string {
+// DownZones returns the zones that are down.
+func (s Status) DownZones() []Zone {
+	return slices.DeleteFunc(slices.Clone(s.Zones), func(z Zone) bool { return !z.Down })
+}
+
+// LabelName is how a zone's name or id appears in a label's key or value.
+func LabelName(zone string) string {
 	return cmp.Or(text.LabelValue(zone), "unnamed")
 }

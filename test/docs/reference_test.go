@@ -45,7 +45,7 @@ func TestReasons(t *testing.T) {
 func TestEvents(t *testing.T) {
 	_, section, _ := strings.Cut(read(t, "docs/labels.md"), "## Events")
 	section, _, _ = strings.Cut(section, "\n## ")
-	sent := matches(t, `, "([A-Z][a-z]+[A-Z]\w+)", `, code(t, "hub/internal/decide/events.go"))
+	sent := matches(t, `, "([A-Z][a-z]+[A-Z]\w+)", `, code(t, "hub/internal/decide/events.go", "hub/internal/decide/zone_outage.go"))
 	if diff := cmp.Diff(sent, matches(t, "`([A-Z]\\w+)`", section)); diff != "" {
 		t.Errorf("Event reasons (-code +docs/labels.md):\n%s", diff)
 	}
@@ -56,7 +56,9 @@ func TestMetrics(t *testing.T) {
 	hub, webhook := matches(t, name, code(t, "hub")), matches(t, name, code(t, "spoke"))
 	requireEach(t, "docs/monitoring.md", hub)
 	requireEach(t, "docs/placement.md", webhook)
-	forbidOthers(t, `\b(spokewatch_[a-z_]+)\b`, slices.Concat(hub, webhook))
+	watchdog := matches(t, name, code(t, "cmd/spokewatch/internal/watchdog"))
+	requireEach(t, "docs/watchdog.md", watchdog)
+	forbidOthers(t, `\b(spokewatch_[a-z_]+)\b`, slices.Concat(hub, webhook, watchdog))
 }
 
 func TestRecipesThatPermitAnActionRequireFreshData(t *testing.T) {

@@ -35,6 +35,10 @@ func startPrometheus(t *testing.T, hub monitoredHub, agents ...*testbed.Agent) p
 	for _, agent := range agents {
 		targets = append(targets, strconv.Quote(agent.MetricsAddress))
 	}
+	watchdog, err := hub.StartWatchdog(t.Context(), "--metrics-secure", "--metrics-cert-dir", hub.certDir)
+	must(t, err)
+	t.Cleanup(watchdog.Kill)
+	services := renderAll[corev1.Service](t, "hub", "Service")
 	dir := t.TempDir()
 	config := filepath.Join(dir, "prometheus.yaml")
 	must(t, os.WriteFile(config, fmt.Appendf(nil, `
@@ -44,8 +48,8 @@ scrape_configs:
     scheme: https
     authorization: {credentials: %q}
     tls_config: {server_name: %q, ca_file: %q}
-    static_configs: [{targets: [%s]}]
-`, render[corev1.Service](t, "hub", "Service").Name, hub.token, hub.serverName, hub.caFile(), strings.Join(targets, ", ")), 0o600))
+    static_configs: [{targets: [%s]}, {targets: [%q], labels: {job: %s}}]
+`, services[0].Name, hub.token, hub.serverName, hub.caFile(), strings.Join(targets, ", "), watchdog.MetricsAddress, services[1].Name), 0o600))
 	address, err := program.FreeAddress()
 	must(t, err)
 	process, err := program.Start(onPath(t, "prometheus"), []string{"--config.file", config, "--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", address})
@@ -115,7 +119,7 @@ func TestQueriesAgainstTheRealAgent(t *testing.T) {
 	}
 	server := startPrometheus(t, hub, shard("0/2"), shard("0/2"), shard("1/2"))
 	addSpoke(hub, "blocked", fixture.SingleZone(fixture.ZoneA).Blocked("AdminAckRequired", "Acknowledge."))
-	addSpoke(hub, "edge", fixture.SingleNode(fixture.ZoneB))
+	addSpoke(hub, "edge", fixture.SingleNode(fixture.ZoneB).WithWorkers(fixture.ZoneC).WithZoneID("use1-az3", "worker-1").ZoneDown(fixture.ZoneC))
 	addSpoke(hub, "degraded", fixture.TwoNode().WithMembers("1 of 2 members are available, master-1 is unhealthy"))
 	changing := addSpoke(hub, "changing", fixture.ThreeZone())
 	hub.Add("no-secret", nil).Expect(testbed.Labels{"state": "misconfigured"})
@@ -138,6 +142,7 @@ func TestQueriesAgainstTheRealAgent(t *testing.T) {
 		"Agents up":                       {"Agents up": 3},
 		"Clusters by state":               {"current": 4, "misconfigured": 1},
 		"Upgrade blockers":                {"AdminAckRequired": 1},
+		"Zones seen down":                 {"use1-az3": 1},
 		"Zone states":                     {"pinned": 2, "multi-zone": 1, "unzoned": 1},
 		"etcd strategies":                 {"HAScalingStrategy": 2, "TwoNodeScalingStrategy": 1, "UnsafeScalingStrategy": 1},
 		"etcd safe to scale (last known)": {"true": 3, "false": 1},

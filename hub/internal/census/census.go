@@ -16,8 +16,8 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/zone"
 )
 
-// Spokes choose the blockers' names, so only the commonest get a series of their own.
-const maxBlockerSeries = 20
+// Spokes choose the names of blockers, zones and versions, so only the commonest get a series of their own.
+const maxNamedSeries = 20
 
 // Census counts the clusters at each scrape, so a deleted cluster leaves no series behind.
 type Census struct {
@@ -25,17 +25,20 @@ type Census struct {
 
 	mu       sync.Mutex
 	clusters map[types.NamespacedName]summary
+	// downZones has only the clusters that see a zone down.
+	downZones map[types.NamespacedName][]string
 }
 
 // New returns an empty Census. With perCluster it has a series for each cluster too.
 func New(perCluster bool) *Census {
-	return &Census{perCluster: perCluster, clusters: map[types.NamespacedName]summary{}}
+	return &Census{perCluster: perCluster, clusters: map[types.NamespacedName]summary{}, downZones: map[types.NamespacedName][]string{}}
 }
 
 // summary is what the gauges need of a cluster.
 type summary struct {
 	state, version, blocker, zoneState, pin, strategy, safeToScale string
 	writeFailing                                                   bool
+	readiness                                                      readinessSummary
 }
 
 // Set records the labels that a cluster should have, and whether writing them fails.
@@ -46,7 +49,7 @@ func (c *Census) Set(name types.NamespacedName, labels map[string]string, writeF
 		state: labels[wellknown.LabelState], version: labels[wellknown.LabelVersion], blocker: labels[wellknown.LabelUpgradeBlocker],
 		zoneState: labels[wellknown.LabelZoneState], pin: labels[wellknown.LabelPinnedZone],
 		strategy: labels[wellknown.LabelEtcdScalingStrategy], safeToScale: labels[wellknown.LabelEtcdSafeToScale],
-		writeFailing: writeFailing,
+		writeFailing: writeFailing, readiness: summarizeReadiness(labels),
 	}
 }
 
@@ -55,6 +58,7 @@ func (c *Census) Remove(name types.NamespacedName) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.clusters, name)
+	delete(c.downZones, name)
 }
 
 var (
@@ -70,7 +74,7 @@ var (
 
 // Describe implements prometheus.Collector.
 func (*Census) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{byState, byBlocker, byZoneState, byStrategy, bySafety, failing, clusterInfo} {
+	for _, desc := range []*prometheus.Desc{byState, byBlocker, byZoneState, byStrategy, bySafety, byDownZone, failing, clusterInfo, byVerdict, byCause, byUpdateState, byMinor} {
 		out <- desc
 	}
 }
@@ -83,10 +87,12 @@ func (c *Census) Collect(out chan<- prometheus.Metric) {
 	safety := zeroes(etcd.Safe, etcd.NotSafe, etcd.SafetyUnknown)
 	blockers, writeFailing := map[string]int{}, 0
 	var perCluster [][]string
+	ready := newReadinessCounts()
 
 	c.mu.Lock()
 	for name, s := range c.clusters {
 		states.add(s.state)
+		ready.add(s.readiness)
 		zoneStates.add(s.zoneState)
 		strategies.add(s.strategy)
 		safety.add(s.safeToScale)
@@ -104,11 +110,13 @@ func (c *Census) Collect(out chan<- prometheus.Metric) {
 
 	for desc, counts := range map[*prometheus.Desc]tally{
 		byState: states, byZoneState: zoneStates, byStrategy: strategies, bySafety: safety, byBlocker: commonest(blockers),
+		byDownZone: commonest(c.countDownZones()),
 	} {
 		for value, count := range counts {
 			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, float64(count), value)
 		}
 	}
+	ready.collect(out)
 	out <- prometheus.MustNewConstMetric(failing, prometheus.GaugeValue, float64(writeFailing))
 	for _, values := range perCluster {
 		out <- prometheus.MustNewConstMetric(clusterInfo, prometheus.GaugeValue, 1, values...)
@@ -133,12 +141,12 @@ func (t tally) add(value string) {
 }
 
 func commonest(counts map[string]int) tally {
-	// No label value has parentheses, so this name is no blocker's.
+	// No label value has parentheses, so this name is no blocker's or zone's.
 	const other = "(other)"
 	top := tally{other: 0}
 	ranked := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 	for rank, name := range ranked {
-		if rank < maxBlockerSeries {
+		if rank < maxNamedSeries {
 			top[name] = counts[name]
 		} else {
 			top[other] += counts[name]
