@@ -16,7 +16,7 @@ func newSpokeCommand() *cobra.Command {
 
 A namespace opts in with either or both of these labels:
 
-  spokewatch.io/enforce-zone   keep its pods in this zone; an empty value has one chosen
+  spokewatch.io/enforce-zone   keep its pods in this zone; "auto" has one chosen
   spokewatch.io/zone-spread    "scope" or "ensure": spread each Deployment revision on its own`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -15,12 +15,12 @@ rules:
   - apiGroups: [""]
     resources: [nodes]
     verbs: [list, watch]
-  # Choose a zone that suits a namespace's pods and volumes.
+  # Choose a zone that suits a namespace's pods and volumes, and check a pod's volumes against it.
   - apiGroups: [""]
     resources: [pods, persistentvolumeclaims]
     verbs: [list]
   - apiGroups: [""]
-    resources: [persistentvolumes]
+    resources: [persistentvolumeclaims, persistentvolumes]
     verbs: [get]
   # Learn the selector of a pod's Deployment.
   - apiGroups: [apps]

@@ -3,8 +3,9 @@
 //
 //   - [PinToZone] keeps a pod in one zone.
 //   - [ScopeToRevision] and [EnsureSpread] make spreading count one revision of a workload, so that
-//     a rollout neither stalls on old pods nor ends skewed.
+//     a rollout neither stalls on old pods nor ends skewed. [UnscopedRules] names the rules that
+//     can still stall it.
 //   - [StampTemplate] does the same for a template whose revision is not known yet.
 //
-// Each function changes its argument in place, does no I/O, and changes nothing when called again.
+// Changes are made in place. No function does I/O, or changes anything when called again.
 package spread

@@ -21,6 +21,9 @@ type PinOptions struct {
 	// Namespace is where the pod will run. If it is given, anti-affinity that is aimed only at other
 	// namespaces is kept, since their pods may well be in other zones.
 	Namespace *corev1.Namespace
+	// Topology says which topology keys stand for zones. Without it, those are the beta zone label
+	// and the keys of the form topology.*/zone.
+	Topology Topology
 }
 
 // PinToZone restricts a pod to the nodes of one zone, on top of its own node selection.
@@ -39,7 +42,7 @@ func PinToZone(spec *corev1.PodSpec, zone string, options PinOptions) (warnings 
 		return nil, fmt.Errorf("%w: the pod demands %s but is pinned to zone %q", ErrZoneConflict, demand, zone)
 	}
 	requireZone(spec, zone, options.BetaLabel)
-	return append(relaxSpread(spec, zone), relaxAntiAffinity(spec, zone, options.Namespace)...), nil
+	return append(relaxSpread(spec, zone, options.Topology), relaxAntiAffinity(spec, zone, options)...), nil
 }
 
 // requireZone adds the zone to every term: terms are ORed, so a term of its own would widen the choice.

@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 )
 
-func relaxSpread(spec *corev1.PodSpec, zone string) (warnings []string) {
+func relaxSpread(spec *corev1.PodSpec, zone string, topology Topology) (warnings []string) {
 	for i := range spec.TopologySpreadConstraints {
 		constraint := &spec.TopologySpreadConstraints[i]
-		if !needsSeveralZones(constraint) {
+		if !needsSeveralDomains(constraint) || !isZoneKey(constraint.TopologyKey, topology) {
 			continue
 		}
 		constraint.MinDomains, constraint.NodeAffinityPolicy = nil, nil
@@ -28,10 +28,10 @@ func relaxSpread(spec *corev1.PodSpec, zone string) (warnings []string) {
 	return warnings
 }
 
-// needsSeveralZones is false for a plain zone constraint: the scheduler counts only the zones that
+// needsSeveralDomains is false for a plain zone constraint: the scheduler counts only the zones that
 // a pod's node affinity allows, and one zone has no skew.
-func needsSeveralZones(constraint *corev1.TopologySpreadConstraint) bool {
-	if !isZoneKey(constraint.TopologyKey) || constraint.WhenUnsatisfiable != corev1.DoNotSchedule {
+func needsSeveralDomains(constraint *corev1.TopologySpreadConstraint) bool {
+	if constraint.WhenUnsatisfiable != corev1.DoNotSchedule {
 		return false
 	}
 	return constraint.MinDomains != nil && *constraint.MinDomains > 1 ||
@@ -42,14 +42,14 @@ func isHardPerHost(constraint corev1.TopologySpreadConstraint) bool {
 	return constraint.TopologyKey == corev1.LabelHostname && constraint.WhenUnsatisfiable == corev1.DoNotSchedule
 }
 
-func relaxAntiAffinity(spec *corev1.PodSpec, zone string, namespace *corev1.Namespace) (warnings []string) {
+func relaxAntiAffinity(spec *corev1.PodSpec, zone string, options PinOptions) (warnings []string) {
 	if spec.Affinity == nil || spec.Affinity.PodAntiAffinity == nil {
 		return nil
 	}
 	terms := spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
 	for i := range terms {
 		// A term without a selector matches no pod, so it always holds.
-		if term := &terms[i]; isZoneKey(term.TopologyKey) && term.LabelSelector != nil && mayCover(term, namespace) {
+		if term := &terms[i]; term.LabelSelector != nil && mayCover(term, options.Namespace) && isZoneKey(term.TopologyKey, options.Topology) {
 			term.TopologyKey = corev1.LabelHostname
 			warnings = append(warnings, relaxedWarning(fmt.Sprintf("required podAntiAffinity term %d", i), zone))
 		}

@@ -6,9 +6,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// isZoneKey reports whether a topology key divides nodes by zone. CSI drivers have their own
-// keys, such as topology.ebs.csi.aws.com/zone.
-func isZoneKey(key string) bool {
+// Topology knows a cluster's nodes.
+type Topology interface {
+	// IsZoneKey reports whether a label key divides the nodes as zones do. If the nodes do not show
+	// that either way, known is false.
+	IsZoneKey(key string) (is, known bool)
+}
+
+// isZoneKey goes by the key's spelling only if there are no nodes to ask. CSI drivers have their
+// own keys, such as topology.ebs.csi.aws.com/zone.
+func isZoneKey(key string, topology Topology) bool {
+	if topology != nil {
+		if is, known := topology.IsZoneKey(key); known {
+			return is
+		}
+	}
 	return key == corev1.LabelFailureDomainBetaZone ||
 		strings.HasPrefix(key, "topology.") && strings.HasSuffix(key, "/zone")
 }

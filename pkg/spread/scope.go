@@ -18,6 +18,8 @@ type Revision struct {
 	PodLabels map[string]string
 	// Key is the label in PodLabels whose value tells revisions apart, such as pod-template-hash.
 	Key string
+	// Topology is optional, and tells [EnsureSpread] what [PinOptions.Topology] tells [PinToZone].
+	Topology Topology
 }
 
 // identified is false if there is no revision to narrow to, or no workload to tell from others.
@@ -60,8 +62,11 @@ func ScopeToRevision(spec *corev1.PodSpec, revision Revision) {
 // The constraints are preferences (ScheduleAnyway), because a hard one strands pods when nodes lack
 // the label, or when a zone is down or full. A zone rule is any spread constraint, pod affinity or
 // pod anti-affinity on a zone label. A key that already has a constraint gets no second one.
+//
+// A pod with any constraint loses the scheduler's default spread over hosts. To keep it, give
+// kubernetes.io/hostname as a key too.
 func EnsureSpread(spec *corev1.PodSpec, revision Revision, topologyKeys ...string) {
-	if !revision.identified() || hasZoneRule(spec) {
+	if !revision.identified() || hasZoneRule(spec, revision.Topology) {
 		return
 	}
 	if len(topologyKeys) == 0 {
@@ -81,9 +86,12 @@ func EnsureSpread(spec *corev1.PodSpec, revision Revision, topologyKeys ...strin
 	}
 }
 
-func hasZoneRule(spec *corev1.PodSpec) bool {
-	return slices.ContainsFunc(spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool { return isZoneKey(c.TopologyKey) }) ||
-		slices.ContainsFunc(append(antiAffinityTerms(spec), affinityTerms(spec)...), func(t *corev1.PodAffinityTerm) bool { return isZoneKey(t.TopologyKey) })
+func hasZoneRule(spec *corev1.PodSpec, topology Topology) bool {
+	return slices.ContainsFunc(spec.TopologySpreadConstraints, func(c corev1.TopologySpreadConstraint) bool {
+		return isZoneKey(c.TopologyKey, topology)
+	}) || slices.ContainsFunc(append(antiAffinityTerms(spec), affinityTerms(spec)...), func(t *corev1.PodAffinityTerm) bool {
+		return isZoneKey(t.TopologyKey, topology)
+	})
 }
 
 // narrow copies, since a template built in Go often shares one selector with its Deployment.
@@ -96,22 +104,26 @@ func (r Revision) narrow(selector *metav1.LabelSelector) *metav1.LabelSelector {
 
 // isSoleTarget reports whether a rule selects all revisions of this workload and nothing else.
 func (r Revision) isSoleTarget(selector *metav1.LabelSelector, matchLabelKeys []string) bool {
-	parsed, err := metav1.LabelSelectorAsSelector(selector)
-	if err != nil || !parsed.Matches(labels.Set(r.PodLabels)) {
-		return false
-	}
+	demands, matches := r.demandsOf(selector, matchLabelKeys)
 	// The API server merges matchLabelKeys into the selector after webhooks have run, and then
 	// refuses a key that came from both.
-	demands := requirements(selector)
+	namesKey := slices.ContainsFunc(demands, func(d metav1.LabelSelectorRequirement) bool { return d.Key == r.Key })
+	return matches && !namesKey && impliesAll(demands, requirements(r.Selector)...)
+}
+
+// demandsOf returns all that a rule asks of a pod's labels, if the rule matches the pod itself.
+func (r Revision) demandsOf(selector *metav1.LabelSelector, matchLabelKeys []string) (demands []metav1.LabelSelectorRequirement, matches bool) {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil || !parsed.Matches(labels.Set(r.PodLabels)) {
+		return nil, false
+	}
+	demands = requirements(selector)
 	for _, key := range matchLabelKeys {
 		if value, set := r.PodLabels[key]; set {
 			demands = append(demands, equals(key, value))
 		}
 	}
-	if slices.ContainsFunc(demands, func(d metav1.LabelSelectorRequirement) bool { return d.Key == r.Key }) {
-		return false
-	}
-	return impliesAll(demands, requirements(r.Selector)...)
+	return demands, true
 }
 
 func staysIn(term *corev1.PodAffinityTerm, namespace string) bool {

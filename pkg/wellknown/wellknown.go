@@ -53,6 +53,12 @@ const (
 	LabelZoneSpread  = Prefix + "zone-spread"
 )
 
+// EnforceZoneAuto is the value of LabelEnforceZone that has a zone chosen and kept in AnnotationPinnedZone.
+const EnforceZoneAuto = "auto"
+
+// AnnotationPinnedZone holds the pin of a namespace whose LabelEnforceZone is EnforceZoneAuto.
+const AnnotationPinnedZone = Prefix + "pinned-zone"
+
 // The hub agents' Leases, by which a tool can tell whether any agent is running.
 const (
 	// LeaseSelector is a label selector that matches them.

@@ -5,27 +5,31 @@ import (
 	"fmt"
 	"hash/fnv"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
-	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
 
-// evidence is all that the choice of a namespace's zone rests on.
+// evidence is all that the choice of a namespace's zone rests on, but for the pod being admitted.
 type evidence struct {
 	namespace string
 	nodes     nodeList
 	// volumes are bound to the namespace's claims.
-	volumes []*corev1.PersistentVolume
-	// pods already exist in the namespace; newPod is the one being admitted.
-	pods   []corev1.Pod
-	newPod *corev1.Pod
+	volumes []volume
+	// podsOnNode counts the pods that the namespace already runs.
+	podsOnNode map[string]int
 	// pins counts the pinned namespaces of each zone.
 	pins map[string]int
+}
+
+func (e evidence) countPod(pod *corev1.Pod) {
+	if pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed && !belongsToNode(pod) {
+		e.podsOnNode[pod.Spec.NodeName]++
+	}
 }
 
 // basis is the rule that settled a choice, as metrics and Events name it.
@@ -43,37 +47,24 @@ type choice struct {
 	zone     string
 	basis    basis
 	obstacle string
+	// mustWait is true if the obstacle lies in the state of the nodes. That may pass, and a pod let in
+	// unpinned meanwhile could make a volume in the wrong zone, so pods are refused.
+	mustWait bool
 }
 
 // chooseZone narrows the cluster's zones rule by rule until one is left.
-func chooseZone(e evidence) choice {
-	candidates := e.nodes.zones()
-	if candidates.Len() == 0 {
-		return choice{obstacle: "no node has a zone"}
+func chooseZone(e evidence, newPod *corev1.Pod) choice {
+	candidates, settled := e.zonesByVolumes()
+	if candidates == nil {
+		return settled
 	}
-	all := candidates
-
-	reach := e.volumeReach()
-	for _, zones := range reach {
-		candidates = candidates.Intersection(zones)
-	}
-	switch {
-	case candidates.Len() == 0:
-		return choice{obstacle: "its volumes share no zone: " + describeReach(reach, all)}
-	case candidates.Len() == 1 && len(reach) > 0:
-		return choice{zone: sets.List(candidates)[0], basis: basisVolumes}
-	}
-
 	if busiest := e.busiestZones(candidates); busiest.Len() == 1 {
 		return choice{zone: sets.List(busiest)[0], basis: basisPods}
 	} else if busiest.Len() > 1 {
 		candidates = busiest
 	}
-
-	if schedulable := e.schedulableZones(candidates); schedulable.Len() > 0 {
-		candidates = schedulable
-	} else if candidates.Equal(all) {
-		return choice{obstacle: "no zone has a node that takes workloads"}
+	if schedulable := e.nodes.where(func(n node) bool { return candidates.Has(n.zone) }).bestFor(newPod); len(schedulable) > 0 {
+		candidates = schedulable.zones()
 	}
 	if zone := e.nodes.controlPlaneZone(); candidates.Has(zone) {
 		return choice{zone: zone, basis: basisControlPlane}
@@ -81,31 +72,53 @@ func chooseZone(e evidence) choice {
 	return choice{zone: e.leastPinned(candidates), basis: basisFewestPins}
 }
 
-// volumeReach maps each volume that has a node affinity to the zones that can use it.
-// Matching real nodes serves every form of affinity alike: a zone, a CSI key, several zones or a host.
-func (e evidence) volumeReach() map[string]sets.Set[string] {
-	reach := map[string]sets.Set[string]{}
-	for _, volume := range e.volumes {
-		if volume.Spec.NodeAffinity == nil || volume.Spec.NodeAffinity.Required == nil {
-			continue
+// zonesByVolumes returns the zones that the volumes leave open, or nil and the choice if they settle it.
+func (e evidence) zonesByVolumes() (sets.Set[string], choice) {
+	all, reaches := e.nodes.zones(), map[string]reach{}
+	for _, v := range e.volumes {
+		if r, confined := e.nodes.reachOf(v); confined {
+			all, reaches[v.name] = all.Union(r.zones), r
 		}
-		selector := nodeaffinity.NewLazyErrorNodeSelector(volume.Spec.NodeAffinity.Required)
-		reach[volume.Name] = e.nodes.zonesWhere(func(n node) bool {
-			matches, _ := selector.Match(n.Node) // A term that does not parse matches nothing, as in the scheduler.
-			return matches
-		})
 	}
-	return reach
+	// The possible zones give each volume with a partial reach the benefit of the doubt.
+	shared, possible, certain := all, all, false
+	for _, r := range reaches {
+		shared = shared.Intersection(r.zones)
+		if !r.partial {
+			possible, certain = possible.Intersection(r.zones), true
+		}
+	}
+	switch {
+	case all.Len() == 0:
+		return nil, choice{obstacle: "no node has a zone"}
+	case len(reaches) == 0:
+		return all, choice{}
+	case possible.Len() == 0:
+		maps.DeleteFunc(reaches, func(_ string, r reach) bool { return r.partial })
+		return nil, choice{obstacle: "its volumes share no zone: " + describeReaches(reaches, all)}
+	case possible.Len() == 1 && certain:
+		shared = possible
+	case shared.Len() == 0:
+		return nil, choice{obstacle: "the nodes do not show where its volumes are: " + describeReaches(reaches, all), mustWait: true}
+	}
+	if usable := e.nodes.zonesWhere(func(n node) bool { return shared.Has(n.zone) && n.canUse(e.volumes...) }); usable.Len() > 0 {
+		shared = usable
+	}
+	if shared.Len() == 1 {
+		return nil, choice{zone: sets.List(shared)[0], basis: basisVolumes}
+	}
+	return shared, choice{}
 }
 
-// describeReach names one volume for each distinct limit, and only a few, to fit in an Event.
-func describeReach(reach map[string]sets.Set[string], all sets.Set[string]) string {
+// describeReaches names one volume for each distinct reach, and only a few, to fit in an Event.
+func describeReaches(reaches map[string]reach, all sets.Set[string]) string {
 	const most = 3
 	var parts []string
 	seen := sets.New[string]()
-	for _, volume := range slices.Sorted(maps.Keys(reach)) {
-		where := cmp.Or(strings.Join(sets.List(reach[volume]), " or "), "no zone that has a node")
-		if reach[volume].Equal(all) || seen.Has(where) {
+	for _, volume := range slices.Sorted(maps.Keys(reaches)) {
+		zones := reaches[volume].zones
+		where := cmp.Or(strings.Join(sets.List(zones), " or "), "no known zone")
+		if zones.Equal(all) || seen.Has(where) {
 			continue
 		}
 		if len(parts) == most {
@@ -120,50 +133,53 @@ func describeReach(reach map[string]sets.Set[string], all sets.Set[string]) stri
 
 // busiestZones are those of the candidates where most of the namespace's pods run, if any do.
 func (e evidence) busiestZones(candidates sets.Set[string]) sets.Set[string] {
-	zoneOf := make(map[string]string, len(e.nodes))
-	for _, n := range e.nodes {
-		zoneOf[n.Name] = n.zone
-	}
 	counts, most := map[string]int{}, 0
-	for i := range e.pods {
-		pod := &e.pods[i]
-		finished := pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
-		if zone := zoneOf[pod.Spec.NodeName]; candidates.Has(zone) && !finished && !belongsToNode(pod) {
-			counts[zone]++
-			most = max(most, counts[zone])
+	for _, n := range e.nodes {
+		if pods := e.podsOnNode[n.Name]; pods > 0 && candidates.Has(n.zone) {
+			counts[n.zone] += pods
+			most = max(most, counts[n.zone])
 		}
 	}
 	maps.DeleteFunc(counts, func(_ string, count int) bool { return count < most })
 	return sets.KeySet(counts)
 }
 
-// schedulableZones are those of the candidates where workloads can run. A pin is for good, so nodes
-// open to any pod come before those that only the new pod tolerates, and nodes that are down still
-// count when there are no others, as in a cluster that is waking up.
-func (e evidence) schedulableZones(candidates sets.Set[string]) sets.Set[string] {
-	affinity := nodeaffinity.GetRequiredNodeAffinity(e.newPod)
-	selected := func(n node) bool {
-		matches, _ := affinity.Match(n.Node) // The API server refuses a pod whose terms do not parse.
-		return matches && (e.newPod.Spec.NodeName == "" || e.newPod.Spec.NodeName == n.Name)
+// bestFor returns the nodes on which workloads are likeliest to run. A pin is for good, so nodes open
+// to any pod come before those that only the new pod tolerates. Nodes that are down or tainted still
+// count when there are no others: nothing tells a start-up taint from one that stays.
+func (nodes nodeList) bestFor(newPod *corev1.Pod) nodeList {
+	affinity := nodeaffinity.GetRequiredNodeAffinity(newPod)
+	if selected := nodes.where(func(n node) bool {
+		return n.matches(affinity) && (newPod.Spec.NodeName == "" || newPod.Spec.NodeName == n.Name)
+	}); len(selected) > 0 {
+		nodes = selected
 	}
 	open := func(n node) bool { return len(n.reservations()) == 0 }
-	tolerated := func(n node) bool {
-		_, repelled := schedulinghelpers.FindMatchingUntoleratedTaint(logr.Discard(), n.reservations(), e.newPod.Spec.Tolerations, nil, true)
-		return !repelled
-	}
+	tolerated := func(n node) bool { return tolerates(newPod, n.reservations()) }
 	for _, fits := range []func(node) bool{
-		func(n node) bool { return selected(n) && open(n) && n.isUp() },
-		func(n node) bool { return selected(n) && tolerated(n) && n.isUp() },
-		func(n node) bool { return selected(n) && open(n) },
-		func(n node) bool { return selected(n) && tolerated(n) },
 		func(n node) bool { return open(n) && n.isUp() },
-		open,
+		func(n node) bool { return tolerated(n) && n.isUp() },
+		tolerated,
 	} {
-		if zones := e.nodes.zonesWhere(fits).Intersection(candidates); zones.Len() > 0 {
-			return zones
+		if fitting := nodes.where(fits); len(fitting) > 0 {
+			return fitting.leastReserved()
 		}
 	}
-	return nil
+	return nodes.leastReserved()
+}
+
+// leastReserved leaves out the nodes that are tainted for a role, such as the control plane, if there
+// are others. Of the rest it keeps those with the fewest taints.
+func (nodes nodeList) leastReserved() nodeList {
+	forRole := func(taint corev1.Taint) bool { return strings.HasPrefix(taint.Key, "node-role.kubernetes.io/") }
+	if workers := nodes.where(func(n node) bool { return !slices.ContainsFunc(n.reservations(), forRole) }); len(workers) > 0 {
+		nodes = workers
+	}
+	fewest := math.MaxInt
+	for _, n := range nodes {
+		fewest = min(fewest, len(n.reservations()))
+	}
+	return nodes.where(func(n node) bool { return len(n.reservations()) == fewest })
 }
 
 // leastPinned breaks a tie by the namespace's name, so that namespaces which choose at the same

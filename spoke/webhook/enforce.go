@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/spokewatch/spokewatch/pkg/spread"
@@ -20,28 +22,70 @@ func belongsToNode(pod *corev1.Pod) bool {
 	return owner != nil && owner.Kind == "DaemonSet" || metav1.HasAnnotation(pod.ObjectMeta, corev1.MirrorPodAnnotationKey)
 }
 
-// enforceZone keeps the pod in its namespace's zone. An error means that the pod demands another.
-func enforceZone(pod *corev1.Pod, namespace *corev1.Namespace, nodes nodeList) (warnings []string, err error) {
-	zone := pinOf(namespace)
-	inZone := func(n node) bool { return n.zone == zone }
-	if demand := demandByNodes(pod, zone, nodes); demand != "" {
-		return nil, fmt.Errorf("%w: the pod demands %s but is pinned to zone %q", spread.ErrZoneConflict, demand, zone)
+// enforceZone keeps the pod in its namespace's zone. An error means that the pod cannot run there.
+func enforceZone(pod *corev1.Pod, volumes []volume, pin resolution, nodes nodeList) (warnings []string, err error) {
+	zone := pin.zone
+	// An annotation, unlike a label, can hold any text.
+	if len(validation.IsValidLabelValue(zone)) > 0 {
+		return nil, fmt.Errorf("%w: %s holds %.80q, which cannot be the name of a zone", errNoPin, pinHolder(pin.namespace), zone)
 	}
-	warnings, err = spread.PinToZone(&pod.Spec, zone, spread.PinOptions{
-		Namespace: namespace,
+	demand, warnings := demandByVolumes(volumes, zone, nodes)
+	if demand = cmp.Or(demand, demandByNodes(pod, zone, nodes)); demand != "" {
+		return nil, fmt.Errorf("%w: the pod demands %s but is pinned to zone %q by %s", spread.ErrZoneConflict, demand, zone, pinHolder(pin.namespace))
+	}
+	ownSelection := nodeaffinity.GetRequiredNodeAffinity(pod)
+	inZone := func(n node) bool { return n.zone == zone }
+	usable := func(n node) bool {
+		return n.matches(ownSelection) && n.canUse(volumes...) && tolerates(pod, n.Spec.Taints)
+	}
+	hosts := nodes.where(func(n node) bool { return inZone(n) && usable(n) })
+	relaxed, err := spread.PinToZone(&pod.Spec, zone, spread.PinOptions{
+		Namespace: pin.namespace,
 		BetaLabel: slices.ContainsFunc(nodes, func(n node) bool { return inZone(n) && n.hasOnlyBetaLabel() }),
+		Topology:  pinnedTopology{nodes, hosts, requiredSpreadKeys(pod)},
 	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%w by %s", err, pinHolder(pin.namespace))
 	}
-	if !slices.ContainsFunc(nodes, inZone) {
+	warnings = append(warnings, relaxed...)
+
+	// An autoscaler may add what is missing, but only for a pod that exists, so these are no refusals.
+	keys := requiredSpreadKeys(pod)
+	suits := func(n node) bool {
+		return usable(n) && !slices.ContainsFunc(keys, func(key string) bool { return !metav1.HasLabel(n.ObjectMeta, key) })
+	}
+	switch {
+	case !nodes.hasZone(zone):
 		warnings = append(warnings, fmt.Sprintf("the pod is pinned to zone %q, which has no node: it stays Pending until there is one", zone))
+	case pod.Spec.NodeName == "" && !slices.ContainsFunc(hosts, suits) && slices.ContainsFunc(nodes, suits):
+		warnings = append(warnings, fmt.Sprintf("the pod is pinned to zone %q, where no node suits it: it stays Pending until one does", zone))
 	}
 	return warnings, nil
 }
 
+// demandByVolumes describes the first volume that is known to be out of the zone's reach.
+func demandByVolumes(volumes []volume, zone string, nodes nodeList) (demand string, warnings []string) {
+	for _, v := range volumes {
+		switch r, confined := nodes.reachOf(v); {
+		case !confined || r.zones.Has(zone):
+		case r.partial && !nodes.hasZone(zone): // What the volume names may well be in this zone.
+		case r.zones.Len() > 0:
+			return fmt.Sprintf("claim %q, whose volume is in %s,", v.claim, describeZones(r.zones)), nil
+		case slices.ContainsFunc(nodes, func(n node) bool { return n.canUse(v) }):
+			return fmt.Sprintf("claim %q, whose volume is on a node that has no zone,", v.claim), nil
+		default:
+			warnings = append(warnings, fmt.Sprintf("no node can use the volume of claim %q: the pod stays Pending until one in zone %q can", v.claim, zone))
+		}
+	}
+	return "", warnings
+}
+
+func describeZones(zones sets.Set[string]) string {
+	return `zone "` + strings.Join(sets.List(zones), `" or "`) + `"`
+}
+
 // demandByNodes describes a demand for another zone that only the real nodes reveal: one made by
-// naming hosts, or through a CSI driver's topology key.
+// naming hosts, or through another topology key.
 func demandByNodes(pod *corev1.Pod, zone string, nodes nodeList) string {
 	if name := pod.Spec.NodeName; name != "" {
 		i := slices.IndexFunc(nodes, func(n node) bool { return n.Name == name })
@@ -54,24 +98,24 @@ func demandByNodes(pod *corev1.Pod, zone string, nodes nodeList) string {
 			return fmt.Sprintf("node %q in zone %q", name, nodes[i].zone)
 		}
 	}
-	if !slices.ContainsFunc(nodes, func(n node) bool { return n.zone == zone }) {
+	if !nodes.hasZone(zone) {
 		return "" // There is no telling how the zone's future nodes will be labelled.
 	}
-	location := locationDemands(pod)
-	zones := nodes.zonesWhere(func(n node) bool {
-		matches, _ := location.Match(n.Node) // The API server refuses a pod whose terms do not parse.
-		return matches
-	})
+	location := locationDemands(pod, nodes)
+	zones := nodes.zonesWhere(func(n node) bool { return n.matches(location) })
 	if zones.Len() == 0 || zones.Has(zone) {
 		return ""
 	}
-	return `nodes in zone "` + strings.Join(sets.List(zones), `" or "`) + `"`
+	return "nodes in " + describeZones(zones)
 }
 
 // locationDemands is the part of a pod's node selection that says where a node must be. The rest,
 // such as a machine type, is no reason to refuse it: an autoscaler may add such a node to the zone.
-func locationDemands(pod *corev1.Pod) nodeaffinity.RequiredNodeAffinity {
-	isLocation := func(key string) bool { return key == corev1.LabelHostname || strings.HasPrefix(key, "topology.") }
+func locationDemands(pod *corev1.Pod, nodes nodeList) nodeaffinity.RequiredNodeAffinity {
+	isLocation := func(key string) bool {
+		isZoneKey, _ := nodes.IsZoneKey(key)
+		return isZoneKey || key == corev1.LabelHostname || strings.HasPrefix(key, "topology.")
+	}
 	avoids := func(r corev1.NodeSelectorRequirement) bool { return r.Operator != corev1.NodeSelectorOpIn }
 	nodeSelector := maps.Clone(pod.Spec.NodeSelector)
 	maps.DeleteFunc(nodeSelector, func(key, _ string) bool { return !isLocation(key) })

@@ -21,6 +21,7 @@ const (
 	betaKey = corev1.LabelFailureDomainBetaZone
 	hostKey = corev1.LabelHostname
 	csiKey  = "topology.gke.io/zone"
+	idKey   = "topology.k8s.aws/zone-id"
 )
 
 func worker(name, zone string, edits ...func(*corev1.Node)) *corev1.Node {
@@ -46,6 +47,14 @@ func betaOnly(n *corev1.Node) {
 	n.Labels[betaKey] = n.Labels[zoneKey]
 	delete(n.Labels, zoneKey)
 }
+
+func labelled(key, value string) func(*corev1.Node) {
+	return func(n *corev1.Node) { n.Labels[key] = value }
+}
+
+func without(key string) func(*corev1.Node) { return func(n *corev1.Node) { delete(n.Labels, key) } }
+
+func withID(n *corev1.Node) { n.Labels[idKey] = "id-" + n.Labels[zoneKey] }
 
 func tainted(key string) func(*corev1.Node) {
 	return func(n *corev1.Node) {
@@ -80,7 +89,7 @@ type rig struct {
 
 func newRig(t testing.TB, objects ...runtime.Object) *rig {
 	t.Helper()
-	r := &rig{client: fake.NewClientset(objects...), recorder: events.NewFakeRecorder(16)}
+	r := &rig{client: fake.NewClientset(objects...), recorder: events.NewFakeRecorder(128)}
 	r.handler = newHandler(r.client, r.recorder)
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	stopped := make(chan error, 1)

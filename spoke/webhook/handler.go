@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	admissionv1 "k8s.io/api/admission/v1"
@@ -37,13 +38,15 @@ var podKind = metav1.GroupVersionKind{Version: "v1", Kind: "Pod"}
 type handler struct {
 	watches   *watches
 	pinner    *pinner
+	reader    *reader
 	revisions *revisions
+	events    events.EventRecorder
 	metrics   *metrics
 }
 
 func newHandler(client kubernetes.Interface, recorder events.EventRecorder) *handler {
-	h := &handler{watches: newWatches(client), revisions: newRevisions(client), metrics: newMetrics()}
-	h.pinner = &pinner{client: client, watches: h.watches, events: recorder, metrics: h.metrics}
+	h := &handler{watches: newWatches(client), reader: newReader(client), revisions: newRevisions(client), events: recorder, metrics: newMetrics()}
+	h.pinner = &pinner{client: client, watches: h.watches, reader: h.reader, events: recorder, metrics: h.metrics}
 	return h
 }
 
@@ -78,8 +81,8 @@ func (h *handler) decide(ctx context.Context, request admission.Request) (admiss
 
 	before := placementOf(pod)
 	warnings, err := h.place(ctx, pod, ptr.Deref(request.DryRun, false))
-	if errors.Is(err, spread.ErrZoneConflict) {
-		return admission.Denied(fmt.Sprintf("%v by the label %s of namespace %q", err, wellknown.LabelEnforceZone, pod.Namespace)), resultRefused
+	if errors.Is(err, spread.ErrZoneConflict) || errors.Is(err, errNoPin) {
+		return admission.Denied(err.Error()), resultRefused
 	}
 	var response admission.Response
 	if err == nil {
@@ -116,22 +119,28 @@ func (h *handler) place(ctx context.Context, pod *corev1.Pod, dryRun bool) (warn
 	if err := h.watches.waitUntilSynced(ctx); err != nil {
 		return nil, err
 	}
-	namespace, warning, err := h.pinner.resolve(ctx, pod, dryRun)
+	pin, err := h.pinner.resolve(ctx, pod, dryRun)
 	if err != nil {
 		return nil, err
 	}
-	if warning != "" {
-		warnings = append(warnings, warning)
+	if pin.warning != "" {
+		warnings = append(warnings, pin.warning)
 	}
 	nodes := h.watches.nodes()
 	// Pinning comes first. It can take a pod's only zone rule away, and a second pass must not be
 	// the one that notices.
-	if pinOf(namespace) != "" {
-		if warnings, err = enforceZone(pod, namespace, nodes); err != nil {
+	if pin.zone != "" {
+		volumes, unread := h.reader.podVolumes(ctx, pod)
+		if warnings, err = enforceZone(pod, volumes, pin, nodes); err != nil {
 			return nil, err
 		}
+		if unread != nil {
+			// The pod is pinned all the same. At worst it is Pending where it would have been refused.
+			warnings = append(warnings, fmt.Sprintf("the pod's volumes were not checked against its zone: %v", unread))
+			ctrllog.FromContext(ctx).Error(unread, "Admitting a pinned pod without checking its volumes")
+		}
 	}
-	if err := h.spreadByRevision(ctx, pod, namespace, nodes); err != nil {
+	if err := h.spreadByRevision(ctx, pod, pin.namespace, nodes, dryRun); err != nil {
 		// Spreading improves a pod's placement but is not worth the pod.
 		warnings = append(warnings, fmt.Sprintf("%s was not applied: %v", wellknown.LabelZoneSpread, err))
 		ctrllog.FromContext(ctx).Error(err, "Admitting a pod without scoping its rules")
@@ -139,7 +148,7 @@ func (h *handler) place(ctx context.Context, pod *corev1.Pod, dryRun bool) (warn
 	return warnings, nil
 }
 
-func (h *handler) spreadByRevision(ctx context.Context, pod *corev1.Pod, namespace *corev1.Namespace, nodes nodeList) error {
+func (h *handler) spreadByRevision(ctx context.Context, pod *corev1.Pod, namespace *corev1.Namespace, nodes nodeList, dryRun bool) error {
 	mode, optedIn := namespace.Labels[wellknown.LabelZoneSpread]
 	if !optedIn {
 		return nil
@@ -147,13 +156,20 @@ func (h *handler) spreadByRevision(ctx context.Context, pod *corev1.Pod, namespa
 	if mode != spreadScope && mode != spreadEnsure {
 		return fmt.Errorf("its value on namespace %q must be %q or %q, not %q", namespace.Name, spreadScope, spreadEnsure, mode)
 	}
-	revision, err := h.revisions.of(ctx, pod)
-	if revision == nil {
+	owner, err := h.revisions.of(ctx, pod)
+	if owner == nil {
 		return err
 	}
-	spread.ScopeToRevision(&pod.Spec, *revision)
+	revision := spread.Revision{Namespace: pod.Namespace, Selector: owner.selector, PodLabels: pod.Labels, Key: revisionKey, Topology: nodes}
+	spread.ScopeToRevision(&pod.Spec, revision)
 	if mode == spreadEnsure {
-		spread.EnsureSpread(&pod.Spec, *revision, nodes.spreadKeys(pinOf(namespace) != "")...)
+		spread.EnsureSpread(&pod.Spec, revision, nodes.spreadKeys()...)
+	}
+	if rules := spread.UnscopedRules(&pod.Spec, revision, namespace); len(rules) > 0 && owner.surges && !dryRun {
+		// The recorder folds the repeats for one ReplicaSet into one Event, whose note may have 1 KiB.
+		h.events.Eventf(owner.deployment, owner.replicaSet, corev1.EventTypeWarning, "RuleNotScoped", "ScopeRules",
+			"a rollout can stall, since old pods count against new ones: %.700s. Give the rule just this Deployment's selector and namespace, or matchLabelKeys: [%s]",
+			strings.Join(rules, "; "), revisionKey)
 	}
 	return nil
 }

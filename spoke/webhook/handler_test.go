@@ -102,6 +102,48 @@ func TestPinToAZoneWithoutNodesWarns(t *testing.T) {
 	}
 }
 
+func TestPinThatLeavesNoSuitableNodeWarns(t *testing.T) {
+	r := newRig(t, pinnedTo("a"), worker("a1", "a"), worker("a2", "a", labelled("disk", "ssd"), tainted("reserved")),
+		worker("b1", "b", labelled("gpu", "yes"), labelled("disk", "ssd"), withID))
+	for name, test := range map[string]struct {
+		spec corev1.PodSpec
+		want bool
+	}{
+		"a kind of node":      {corev1.PodSpec{NodeSelector: map[string]string{"gpu": "yes"}}, true},
+		"a taint":             {corev1.PodSpec{NodeSelector: map[string]string{"disk": "ssd"}}, true},
+		"a key to spread on":  {corev1.PodSpec{TopologySpreadConstraints: []corev1.TopologySpreadConstraint{{TopologyKey: idKey, WhenUnsatisfiable: corev1.DoNotSchedule}}}, true},
+		"not the pin's doing": {corev1.PodSpec{NodeSelector: map[string]string{"gpu": "many"}}, false},
+	} {
+		response, _ := r.admit(t, &corev1.Pod{Spec: test.spec})
+		if !response.Allowed || strings.Contains(strings.Join(response.Warnings, ""), `zone "a", where no node suits it`) != test.want {
+			t.Errorf("%s: got %v and warnings %q", name, response.Result, response.Warnings)
+		}
+	}
+}
+
+func TestUnscopedRuleGetsAnEventOnlyIfItCanStall(t *testing.T) {
+	for name, test := range map[string]struct {
+		selector    map[string]string
+		maxReplicas string
+		dryRun      bool
+		events      int
+	}{
+		"unscoped":  {map[string]string{"tier": "front"}, "4", false, 1},
+		"scoped":    {map[string]string{"app": "web"}, "4", false, 0},
+		"no surge":  {map[string]string{"tier": "front"}, "3", false, 0},
+		"a dry run": {map[string]string{"tier": "front"}, "4", true, 0},
+	} {
+		replicaSet := webReplicaSet()
+		replicaSet.Annotations = map[string]string{"deployment.kubernetes.io/desired-replicas": "3", "deployment.kubernetes.io/max-replicas": test.maxReplicas}
+		r := newRig(t, shop(map[string]string{wellknown.LabelZoneSpread: spreadScope}), replicaSet)
+		request := creationOf(encode(t, avoidingOwnKind(zoneKey, test.selector)))
+		request.DryRun = &test.dryRun
+		if response := r.Handle(t.Context(), request); !response.Allowed || len(r.recorder.Events) != test.events {
+			t.Errorf("%s: got %v and %d events", name, response.Result, len(r.recorder.Events))
+		}
+	}
+}
+
 func webReplicaSet() *appsv1.ReplicaSet {
 	return &appsv1.ReplicaSet{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web-abc", UID: "uid-1", OwnerReferences: ownedBy("Deployment", "web")},

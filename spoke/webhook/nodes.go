@@ -4,9 +4,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-logr/logr"
 	configv1 "github.com/openshift/api/config/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/spokewatch/spokewatch/pkg/zone"
 )
@@ -23,12 +27,32 @@ func newNodeList(objects []*corev1.Node) nodeList {
 	nodes := make(nodeList, len(objects))
 	for i, object := range objects {
 		facts := zone.NodeOf(object.Labels)
-		if strings.HasPrefix(object.Spec.ProviderID, "azure://") && zone.IsFaultDomain(facts.Zone, configv1.AzurePlatformType) {
+		if isFaultDomainOn(object, facts.Zone) {
 			facts.Zone = ""
 		}
 		nodes[i] = node{Node: object, zone: facts.Zone, etcd: facts.Etcd}
 	}
 	return nodes
+}
+
+func isFaultDomainOn(object *corev1.Node, name string) bool {
+	return strings.HasPrefix(object.Spec.ProviderID, "azure://") && zone.IsFaultDomain(name, configv1.AzurePlatformType)
+}
+
+// couldBeZone reports whether a node of this cluster could have the name as its zone.
+func (nodes nodeList) couldBeZone(name string) bool {
+	return name != "" && len(validation.IsValidLabelValue(name)) == 0 &&
+		!slices.ContainsFunc(nodes, func(n node) bool { return isFaultDomainOn(n.Node, name) })
+}
+
+func (n node) matches(affinity nodeaffinity.RequiredNodeAffinity) bool {
+	matches, _ := affinity.Match(n.Node) // The API server refuses a pod whose terms do not parse.
+	return matches
+}
+
+func tolerates(pod *corev1.Pod, taints []corev1.Taint) bool {
+	_, repelled := schedulinghelpers.FindMatchingUntoleratedTaint(logr.Discard(), taints, pod.Spec.Tolerations, func(t *corev1.Taint) bool { return repels(*t) }, true)
+	return !repelled
 }
 
 func (n node) hasOnlyBetaLabel() bool {
@@ -53,6 +77,14 @@ func repels(taint corev1.Taint) bool { return taint.Effect != corev1.TaintEffect
 
 func isPassing(taint corev1.Taint) bool {
 	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/")
+}
+
+func (nodes nodeList) where(fits func(node) bool) nodeList {
+	return slices.DeleteFunc(slices.Clone(nodes), func(n node) bool { return !fits(n) })
+}
+
+func (nodes nodeList) hasZone(zone string) bool {
+	return slices.ContainsFunc(nodes, func(n node) bool { return n.zone == zone })
 }
 
 func (nodes nodeList) zones() sets.Set[string] {
@@ -85,8 +117,11 @@ func (nodes nodeList) controlPlaneZone() string {
 }
 
 // spreadKeys are the topology keys for a pod that has no zone rule. Any constraint of its own costs
-// a pod the scheduler's built-in spreading over hosts, so where zones cannot part pods, hosts do.
-func (nodes nodeList) spreadKeys(pinned bool) []string {
+// a pod the scheduler's built-in spreading over hosts, so hosts are always among them.
+func (nodes nodeList) spreadKeys() []string {
+	if nodes.zones().Len() == 0 {
+		return []string{corev1.LabelHostname}
+	}
 	zoneKey := corev1.LabelTopologyZone
 	// The scheduler shuns nodes that lack the key, so it must be one that all zoned nodes have.
 	if slices.ContainsFunc(nodes, node.hasOnlyBetaLabel) && !slices.ContainsFunc(nodes, func(n node) bool {
@@ -94,12 +129,5 @@ func (nodes nodeList) spreadKeys(pinned bool) []string {
 	}) {
 		zoneKey = corev1.LabelFailureDomainBetaZone
 	}
-	switch zones := nodes.zones().Len(); {
-	case zones == 0:
-		return []string{corev1.LabelHostname}
-	case zones == 1 || pinned:
-		return []string{zoneKey, corev1.LabelHostname}
-	default:
-		return []string{zoneKey}
-	}
+	return []string{zoneKey, corev1.LabelHostname}
 }

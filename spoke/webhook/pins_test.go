@@ -21,6 +21,15 @@ func pinnedTo(zone string) *corev1.Namespace {
 	return shop(map[string]string{wellknown.LabelEnforceZone: zone})
 }
 
+// auto asks for a pin, and has one unless the zone is empty.
+func auto(zone string) *corev1.Namespace {
+	namespace := pinnedTo(wellknown.EnforceZoneAuto)
+	if zone != "" {
+		namespace.Annotations = map[string]string{wellknown.AnnotationPinnedZone: zone}
+	}
+	return namespace
+}
+
 func (r *rig) setOnServer(t *testing.T, namespace *corev1.Namespace) {
 	t.Helper()
 	must(t, r.client.Tracker().Update(corev1.SchemeGroupVersion.WithResource("namespaces"), namespace, ""))
@@ -39,10 +48,23 @@ func (r *rig) expectPin(t *testing.T, zone string) {
 }
 
 func TestPinnedNamespaceNeedsNoAPICall(t *testing.T) {
-	r := newRig(t, pinnedTo("a"), worker("a1", "a"))
-	r.expectPin(t, "a")
-	if calls := r.calls(); calls != nil {
-		t.Errorf("got calls %q", calls)
+	labelOverAnnotation := auto("b")
+	labelOverAnnotation.Labels = pinnedTo("a").Labels
+	for _, namespace := range []*corev1.Namespace{pinnedTo("a"), auto("a"), labelOverAnnotation} {
+		r := newRig(t, namespace, worker("a1", "a"))
+		r.expectPin(t, "a")
+		if calls := r.calls(); calls != nil {
+			t.Errorf("got calls %q", calls)
+		}
+	}
+}
+
+func TestAnnotationThatCannotBeAZoneIsRefusedAndKept(t *testing.T) {
+	r := newRig(t, auto("us east\n"), worker("a1", "a"))
+	response, _ := r.admit(t, &corev1.Pod{})
+	want := `the annotation spokewatch.io/pinned-zone of namespace "shop" holds "us east\n"`
+	if response.Result.Code != http.StatusForbidden || !strings.Contains(response.Result.Message, want) || r.calls() != nil {
+		t.Errorf("got %v and calls %q", response.Result, r.calls())
 	}
 }
 
@@ -51,6 +73,7 @@ func TestStaleWatchHidesNoPin(t *testing.T) {
 		"not opted in":     shop(nil),
 		"only spreading":   shop(map[string]string{wellknown.LabelZoneSpread: spreadScope}),
 		"asking for a pin": pinnedTo(""),
+		"auto":             auto(""),
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, stale, worker("a1", "a"))
@@ -64,17 +87,22 @@ func TestStaleWatchHidesNoPin(t *testing.T) {
 }
 
 func TestLoserOfARaceUsesTheStoredPin(t *testing.T) {
-	r := newRig(t, pinnedTo(""), worker("a1", "a"))
-	var patches []string
-	r.client.PrependReactor("patch", "namespaces", func(action clienttesting.Action) (bool, runtime.Object, error) {
-		patches = append(patches, string(action.(clienttesting.PatchAction).GetPatch()))
-		r.setOnServer(t, pinnedTo("b"))
-		return true, nil, apierrors.NewConflict(corev1.Resource("namespaces"), "shop", errors.New("modified"))
-	})
-	r.expectPin(t, "b")
-	want := []string{`{"metadata":{"resourceVersion":"7","labels":{"spokewatch.io/enforce-zone":"a"}}}`}
-	if diff := cmp.Diff(want, patches); diff != "" || len(r.recorder.Events) > 0 {
-		t.Errorf("%d events; patches: %s", len(r.recorder.Events), diff)
+	for where, pinned := range map[string]func(string) *corev1.Namespace{
+		`"labels":{"spokewatch.io/enforce-zone":"a"}`:     pinnedTo,
+		`"annotations":{"spokewatch.io/pinned-zone":"a"}`: auto,
+	} {
+		r := newRig(t, pinned(""), worker("a1", "a"))
+		var patches []string
+		r.client.PrependReactor("patch", "namespaces", func(action clienttesting.Action) (bool, runtime.Object, error) {
+			patches = append(patches, string(action.(clienttesting.PatchAction).GetPatch()))
+			r.setOnServer(t, pinned("b"))
+			return true, nil, apierrors.NewConflict(corev1.Resource("namespaces"), "shop", errors.New("modified"))
+		})
+		r.expectPin(t, "b")
+		want := []string{`{"metadata":{"resourceVersion":"7",` + where + `}}`}
+		if diff := cmp.Diff(want, patches); diff != "" || len(r.recorder.Events) > 0 {
+			t.Errorf("%d events; patches: %s", len(r.recorder.Events), diff)
+		}
 	}
 }
 

@@ -108,8 +108,11 @@ func (s *story) replaceUnscopedPods(ctx context.Context) error {
 			return nil
 		}
 		if running >= int(*s.deployment.Spec.Replicas) {
-			// The Pending pod, which has no node, goes first.
-			next := slices.MinFunc(unscoped, func(a, b corev1.Pod) int { return cmp.Compare(a.Spec.NodeName, b.Spec.NodeName) })
+			// The pod that was Pending, which has the new image, goes last. On Kubernetes 1.34, its
+			// replacement would otherwise wait five minutes for the scheduler to look at it again.
+			next := unscoped[max(0, slices.IndexFunc(unscoped, func(pod corev1.Pod) bool {
+				return pod.Spec.Containers[0].Image != s.deployment.Spec.Template.Spec.Containers[0].Image
+			}))]
 			fmt.Fprintf(s.out, "$ kubectl -n %s delete pod %s\n", next.Namespace, next.Name)
 			if err := s.Client.Delete(ctx, &next); client.IgnoreNotFound(err) != nil {
 				return err
