@@ -42,6 +42,7 @@ linters:
           files: ["${base-path}/hub/**"]
           deny:
             - { pkg: github.com/spokewatch/spokewatch/spoke/webhook, desc: the hub agent runs without the webhook }
+            - { pkg: github.com/spokewatch/spokewatch/spoke/account, desc: the hub agent never writes to a spoke }
         only-one-package-knows-hive:
           files: ["${base-path}/hub/**", "!${base-path}/hub/internal/hive/**"]
           deny:

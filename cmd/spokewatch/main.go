@@ -86,7 +86,7 @@ func newRootCommand() *cobra.Command {
 		}
 	}
 	addGroup("ask", "Questions:", newStatusCommand(), newBlockersCommand(), newZoneCommand(), newInspectCommand())
-	addGroup("change", "Changes:", newResyncCommand(), newCleanupCommand())
+	addGroup("change", "Changes:", newResyncCommand(), newEnrollCommand(), newCleanupCommand())
 	addGroup("serve", "Servers:", newHubCommand(), newWatchdogCommand(), newSpokeCommand())
 	root.AddCommand(newVersionCommand())
 	return root

@@ -104,6 +104,15 @@ spec:
           annotations:
             summary: Clusters cannot be read until someone acts.
             description: "Clusters that are {{ $labels.state }}: {{ $value }}. Run: spokewatch status -A -o wide -l spokewatch.io/state={{ $labels.state }}"
+        # The wait leaves a ManagedServiceAccount time to rotate its token unaided.
+        - alert: SpokewatchCredentialsExpiring
+          expr: sum(spokewatch_credentials_expiring) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: The agent's credentials for some clusters are near their end.
+            description: "Clusters: {{ $value }}. Run: spokewatch enroll -A, or find out why their ManagedServiceAccounts do not rotate."
         - alert: SpokewatchPinDrifted
           expr: sum(spokewatch_clusters_by_zone_state{zone_state="drifted"}) > 0
           for: 1h

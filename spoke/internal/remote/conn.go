@@ -18,8 +18,8 @@ const (
 	userAgent = "spokewatch"
 )
 
-// Conn makes read-only requests to one spoke. It follows no redirect and retries nothing, so that
-// its owner sees every failure.
+// Conn makes requests to one spoke, which only read unless they go through Write. It follows no
+// redirect and retries nothing, so that its owner sees every failure.
 type Conn struct {
 	base *url.URL
 	// host is the Host header, which differs from base under an IP override.
@@ -69,6 +69,9 @@ type Request struct {
 	Accept string
 	// MaxBytes bounds the whole answer, and defaults to MaxObjectBytes. No one object may pass that.
 	MaxBytes int
+
+	// write is nil except in a request that Write makes.
+	write *Change
 }
 
 // Get decodes one object.
@@ -154,15 +157,19 @@ func (c *Conn) open(ctx context.Context, request Request) (io.ReadCloser, *Failu
 	if request.Accept != "" {
 		accept = request.Accept + "," + jsonType
 	}
-	response, err := c.next.RoundTrip((&http.Request{
+	outgoing := &http.Request{
 		Method: http.MethodGet, URL: &target, Host: c.host,
 		Header: http.Header{"Accept": {accept}, "User-Agent": {userAgent}},
-	}).WithContext(ctx))
+	}
+	if request.write != nil {
+		request.write.fill(outgoing)
+	}
+	response, err := c.next.RoundTrip(outgoing.WithContext(ctx))
 	if err != nil {
 		return nil, classify(ctx, err)
 	}
 	c.answered.Store(true)
-	if response.StatusCode != http.StatusOK {
+	if code := response.StatusCode; code != http.StatusOK && (request.write == nil || code/100 != 2) {
 		// The body is left unread: it may be endless, and it may echo a credential.
 		_ = response.Body.Close()
 		return nil, classifyStatus(response)

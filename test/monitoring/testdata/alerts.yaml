@@ -25,6 +25,7 @@ tests:
       - {series: 'spokewatch_clusters{instance="c", state="hibernating"}', values: 50x120}
       - {series: 'spokewatch_clusters{instance="c", state="partial"}', values: 1x20 0x100}
       - {series: 'spokewatch_clusters_write_failing{instance="a"}', values: 1x5 0x115}
+      - {series: 'spokewatch_credentials_expiring{instance="a"}', values: 0x20 4x10 0x90}
       - {series: 'spokewatch_writes_waiting{instance="a"}', values: 5000-1000x4 0x115}
       - {series: 'spokewatch_clusters_by_zone_state{zone_state="pinned"}', values: 9x120}
       - {series: 'spokewatch_clusters_by_etcd_safety{safe_to_scale="false"}', values: 1x40 0x80}
@@ -119,6 +120,8 @@ tests:
       - {series: 'spokewatch_clusters_write_failing{instance="a"}', values: 1x70}
       - {series: 'spokewatch_clusters_write_failing{instance="c"}', values: 1x70}
       - {series: 'spokewatch_writes_waiting{instance="a"}', values: 40x70}
+      - {series: 'spokewatch_credentials_expiring{instance="a"}', values: 0x70}
+      - {series: 'spokewatch_credentials_expiring{instance="c"}', values: 2x70}
       - {series: 'spokewatch_clusters_by_zone_state{zone_state="drifted"}', values: 1x70}
       - {series: 'spokewatch_clusters_by_etcd_safety{safe_to_scale="false"}', values: 1x70}
       - {series: 'spokewatch_propagation_seconds_bucket{le="30"}', values: 0+5x70}
@@ -147,6 +150,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="SpokewatchClustersUnreachable"}', value: 1}
           - {labels: '{alertname="SpokewatchClustersUnreadable"}', value: 1}
+          - {labels: '{alertname="SpokewatchCredentialsExpiring"}', value: 1}
           - {labels: '{alertname="SpokewatchEtcdNotSafeToScale"}', value: 1}
           - {labels: '{alertname="SpokewatchPinDrifted"}', value: 1}
           - {labels: '{alertname="SpokewatchSlowPropagation"}', value: 1}

@@ -1,0 +1,74 @@
+# All that `spokewatch enroll` puts on a spoke, for review or for applying by other means.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: spokewatch-reader
+  labels:
+    app.kubernetes.io/name: spokewatch
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: spokewatch-reader
+  namespace: spokewatch-reader
+  labels:
+    app.kubernetes.io/name: spokewatch
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: spokewatch-reader
+  labels:
+    app.kubernetes.io/name: spokewatch
+rules:
+  - apiGroups: [config.openshift.io]
+    resources: [clusterversions]
+    verbs: [list, watch]
+  - apiGroups: [operator.openshift.io]
+    resources: [etcds]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  - apiGroups: [config.openshift.io]
+    resources: [infrastructures]
+    resourceNames: [cluster]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [openshift-etcd]
+    verbs: [get]
+  - apiGroups: [config.openshift.io]
+    resources: [clusteroperators]
+    verbs: [list, watch]
+  - apiGroups: [machineconfiguration.openshift.io]
+    resources: [machineconfigpools]
+    verbs: [list, watch]
+  - apiGroups: [policy]
+    resources: [poddisruptionbudgets]
+    verbs: [list]
+  - apiGroups: [apiserver.openshift.io]
+    resources: [apirequestcounts]
+    verbs: [get, list]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [admin-gates, admin-acks]
+    verbs: [get]
+  - nonResourceURLs: [/version]
+    verbs: [get]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: spokewatch-reader
+  labels:
+    app.kubernetes.io/name: spokewatch
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: spokewatch-reader
+subjects:
+  - kind: ServiceAccount
+    name: spokewatch-reader
+    namespace: spokewatch-reader
