@@ -104,7 +104,6 @@ spec:
           annotations:
             summary: Clusters cannot be read until someone acts.
             description: "Clusters that are {{ $labels.state }}: {{ $value }}. Run: spokewatch status -A -o wide -l spokewatch.io/state={{ $labels.state }}"
-        # The wait leaves a ManagedServiceAccount time to rotate its token unaided.
         - alert: SpokewatchCredentialsExpiring
           expr: sum(spokewatch_credentials_expiring) > 0
           for: 15m
@@ -113,6 +112,15 @@ spec:
           annotations:
             summary: The agent's credentials for some clusters are near their end.
             description: "Clusters: {{ $value }}. Run: spokewatch enroll -A, or find out why their ManagedServiceAccounts do not rotate."
+        # One cluster can lose a zone's nodes by itself. Three at once point to the zone.
+        - alert: SpokewatchZoneDown
+          expr: sum by (zone) (spokewatch_clusters_by_down_zone{zone!="(other)"}) >= 3
+          for: 2m
+          labels:
+            severity: critical
+          annotations:
+            summary: Several clusters see the same zone down.
+            description: "Clusters with no Ready node in {{ $labels.zone }}: {{ $value }}. Run: spokewatch zone {{ $labels.zone }} -A"
         - alert: SpokewatchPinDrifted
           expr: sum(spokewatch_clusters_by_zone_state{zone_state="drifted"}) > 0
           for: 1h
