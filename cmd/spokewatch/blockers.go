@@ -16,8 +16,9 @@ func newBlockersCommand() *cobra.Command {
 		Short: "Group the clusters by what blocks their next minor upgrade",
 		Long: `Group the clusters that cannot take the next minor version by reason and operator.
 
-Clusters that are only in the middle of an update are set apart, and so are those with no
-fresh data. Only a current cluster counts as upgradeable.`,
+Clusters in the middle of an update are set apart, and so are those with no fresh data.
+A current cluster that would not refuse the upgrade counts as upgradeable. It may still be in no
+state for one: "spokewatch upgrades" says who is ready.`,
 		Example: `  # What stands between the fleet and the next minor version?
   spokewatch blockers -A
 

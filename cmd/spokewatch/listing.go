@@ -24,6 +24,10 @@ func bindListing(cmd *cobra.Command) *listing.Options {
 	return options
 }
 
+func bindWatch(cmd *cobra.Command) *bool {
+	return cmd.Flags().BoolP("watch", "w", false, "After the list, print a row for each change.")
+}
+
 // bindGroupBy adds --group-by, whose value is the key of a label.
 func bindGroupBy(cmd *cobra.Command, usage string) *string {
 	key := cmd.Flags().String("group-by", "", usage)

@@ -85,7 +85,8 @@ func newRootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	addGroup("ask", "Questions:", newStatusCommand(), newBlockersCommand(), newZoneCommand(), newZonesCommand(), newInspectCommand())
+	addGroup("ask", "Questions:", newUpgradesCommand(), newUpdatesCommand(), newCheckCommand(),
+		newStatusCommand(), newBlockersCommand(), newZoneCommand(), newZonesCommand(), newInspectCommand())
 	addGroup("change", "Changes:", newResyncCommand(), newCleanupCommand())
 	addGroup("serve", "Servers:", newHubCommand(), newWatchdogCommand(), newSpokeCommand())
 	root.AddCommand(newVersionCommand())

@@ -36,6 +36,8 @@ type selected struct {
 	found          inventory.Found
 	agents         inventory.Agents
 	stdout, stderr *terminal.Printer
+	// notes are a command's own warnings. An empty one is left out.
+	notes []string
 }
 
 // connect checks the selection, and lists nothing yet. Each name is NAME or NAMESPACE/NAME.
@@ -124,7 +126,7 @@ func (s *selected) warn() {
 	if s.found.LeftOut != nil {
 		s.stderr.Warnf("%s", s.found.LeftOut)
 	}
-	for _, warning := range []string{s.found.NotCoveredNote(), s.agents.Absence(s.objects)} {
+	for _, warning := range append(s.notes, s.found.NotCoveredNote(), s.agents.Absence(s.objects)) {
 		if warning != "" {
 			s.stderr.Warnf("%s", warning)
 		}
@@ -135,14 +137,18 @@ func (s *selected) warn() {
 func (f *selectionFlags) bindWrites(cmd *cobra.Command, qps *float64) {
 	cmd.Flags().Float64Var(qps, "write-qps", 20, "Patches a second. Each one wakes Hive's controllers.")
 	beforeRun(cmd, func() error {
-		switch {
-		case f.allNamespaces && *f.Namespace != "":
-			// For a read, -A wins, as in kubectl. A write must not guess at the wider meaning.
-			return errors.New("give either --namespace or --all-namespaces")
-		case *qps > 0 && *qps <= math.MaxInt32:
-			return nil
-		default:
-			return errors.New("--write-qps must be a number above 0")
+		if *qps > 0 && *qps <= math.MaxInt32 {
+			return f.checkScopeOfWrites()
 		}
+		return errors.New("--write-qps must be a number above 0")
 	})
+}
+
+// checkScopeOfWrites refuses -A together with -n. For a read, -A wins, as in kubectl. A write must
+// not guess at the wider meaning.
+func (f *selectionFlags) checkScopeOfWrites() error {
+	if f.allNamespaces && *f.Namespace != "" {
+		return errors.New("give either --namespace or --all-namespaces")
+	}
+	return nil
 }

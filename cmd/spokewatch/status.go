@@ -14,8 +14,9 @@ func newStatusCommand() *cobra.Command {
 		Short: "Show the fleet, or why one cluster has its labels",
 		Long: `Show a row for each cluster. With one NAME, add the reasoning behind each label and the next step.
 
-A cluster that is not current shows its last known facts, except that UPGRADEABLE and
-SAFE-TO-SCALE are then unknown.`,
+A cluster that is not current shows its last known facts, except that UPGRADEABLE, SAFE-TO-SCALE
+and the verdicts are then unknown. UPGRADEABLE says only that the cluster would not refuse a minor
+upgrade; "spokewatch upgrades" says whether it is ready for one.`,
 		Example: `  # The whole fleet
   spokewatch status -A
 
@@ -29,7 +30,7 @@ SAFE-TO-SCALE are then unknown.`,
   spokewatch status -A --sort-by VERSION -L env -o csv`,
 	}
 	flags, options := bindSelection(cmd), bindListing(cmd)
-	watching := cmd.Flags().BoolP("watch", "w", false, "After the list, print a row for each change.")
+	watching := bindWatch(cmd)
 	completeArguments(cmd, flags.clusterNames)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		s, err := flags.list(cmd, args...)
@@ -37,6 +38,7 @@ SAFE-TO-SCALE are then unknown.`,
 			return err
 		}
 		items := status.Items(inventory.Clusters(s.objects))
+		s.notes = append(s.notes, status.CredentialsWarning(items, s.AllNamespaces()))
 		view := listing.View[status.Item]{Columns: status.Columns()}
 		if *watching {
 			return watch(cmd, s, options, view, items, func(c inventory.Cluster) (status.Item, bool) { return status.ItemOf(c), true })

@@ -6,13 +6,15 @@ import (
 	"slices"
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
-// UpdateInProgress is the reason of a cluster that only an update under way is blocking.
-const UpdateInProgress = "UpdateInProgress"
+// updateReasons are those of a cluster that only an update under way is blocking, up to 4.22 and after.
+// Before 4.19 an update gives no reason at all.
+var updateReasons = []string{"UpdateInProgress", "ClusterVersionUpdating"}
 
 // Summary puts each cluster in exactly one of its four parts.
 type Summary struct {
@@ -51,6 +53,9 @@ type Cluster struct {
 	Blocker   string       `json:"blocker,omitempty"`
 	Operators []string     `json:"operators,omitempty"`
 	Message   string       `json:"message,omitempty"`
+	// UpgradeReady is the verdict, which looks at much more than the Upgradeable condition.
+	UpgradeReady readiness.Verdict     `json:"upgradeReady"`
+	UpdateState  readiness.UpdateState `json:"updateState,omitempty"`
 }
 
 // Classify gives each cluster its part.
@@ -60,6 +65,7 @@ func Classify(clusters []inventory.Cluster) []Cluster {
 		entries[i] = Cluster{
 			Ref: c.Ref, Meta: c.Meta, Part: partOf(c), State: c.State,
 			Version: c.Labels[wellknown.LabelVersion], Blocker: c.Labels[wellknown.LabelUpgradeBlocker],
+			UpgradeReady: c.Verdict(readiness.Minor), UpdateState: readiness.UpdateState(c.Labels[wellknown.LabelUpdateState]),
 		}
 		if c.Report != nil && c.Report.Upgrade != nil {
 			entries[i].Message, entries[i].Operators = c.Report.Upgrade.Message, c.Report.Upgrade.BlockingOperators
@@ -72,12 +78,32 @@ func partOf(c inventory.Cluster) Part {
 	switch verdict := upgrade.Verdict(c.Labels[wellknown.LabelUpgradeable]); {
 	case c.State != report.Current || verdict == "":
 		return NoFreshData
+	case isUpdating(c):
+		return MidUpdate
 	case verdict == upgrade.Allowed:
 		return Upgradeable
-	case c.Labels[wellknown.LabelUpgradeBlocker] == UpdateInProgress:
-		return MidUpdate
 	}
 	return Blocked
+}
+
+func isUpdating(c inventory.Cluster) bool {
+	if c.Labels[wellknown.LabelUpdating] == "true" || slices.Contains(updateReasons, c.Labels[wellknown.LabelUpgradeBlocker]) {
+		return true
+	}
+	// Pools also roll out configurations that are no part of an update. Those have no release to go to.
+	status := c.Readiness()
+	return status != nil && status.UpdateState.UnderWay() && (status.Update == nil || status.Update.To != "")
+}
+
+// besidesUpdating is what the end of its update will not put right for a cluster, or "".
+func (c Cluster) besidesUpdating() string {
+	switch {
+	case c.UpdateState == readiness.Stalled:
+		return string(c.UpdateState)
+	case slices.Contains(updateReasons, c.Blocker):
+		return ""
+	}
+	return c.Blocker
 }
 
 // Summarize keeps the clusters' order within each part.

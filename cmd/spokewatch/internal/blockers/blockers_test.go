@@ -24,7 +24,7 @@ func TestGrouping(t *testing.T) {
 		cluster("c", report.Current, upgrade.Blocked, "Degraded", "dns", "storage"),
 		cluster("d", report.Current, upgrade.Unknown, "NoData"),
 		cluster("e", report.Partial, upgrade.Allowed, ""),
-		cluster("f", report.Paused, upgrade.Blocked, UpdateInProgress),
+		cluster("f", report.Paused, upgrade.Blocked, "UpdateInProgress"),
 	})).Print(terminal.NewPrinter(&out), true, false)
 	const want = `Blocked:
 REASON     OPERATORS     COUNT   CLUSTERS

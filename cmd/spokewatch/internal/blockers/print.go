@@ -1,6 +1,7 @@
 package blockers
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/listing"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 )
 
@@ -54,11 +56,21 @@ func (s Summary) Print(out *terminal.Printer, withNamespace, wide bool) {
 		rows = append(rows, []string{group.Reason, strings.Join(group.Operators, ","), strconv.Itoa(len(group.Clusters)), names(group.Clusters)})
 	}
 	section("Blocked", []string{"REASON", "OPERATORS", "COUNT", "CLUSTERS"}, rows)
-	section("Only mid-update", []string{"VERSION", "COUNT", "CLUSTERS"}, rowsBy(s.MidUpdate, func(c Cluster) string { return c.Version }, names))
+	only := slices.DeleteFunc(slices.Clone(s.MidUpdate), func(c Cluster) bool { return c.besidesUpdating() != "" })
+	troubled := slices.DeleteFunc(slices.Clone(s.MidUpdate), func(c Cluster) bool { return c.besidesUpdating() == "" })
+	section("Mid-update, and stalled or blocked", []string{"REASON", "COUNT", "CLUSTERS"}, rowsBy(troubled, Cluster.besidesUpdating, names))
+	section("Only mid-update", []string{"VERSION", "COUNT", "CLUSTERS"}, rowsBy(only, func(c Cluster) string { return c.Version }, names))
 	section("No fresh data", []string{"STATE", "COUNT", "CLUSTERS"}, rowsBy(s.NoFreshData, func(c Cluster) string { return string(c.State) }, names))
-	out.Linef("%s: %d upgradeable, %d blocked, %d only mid-update, %d with no fresh data.",
+	midUpdate := fmt.Sprintf("%d only mid-update", len(only))
+	if len(troubled) > 0 {
+		midUpdate = fmt.Sprintf("%d mid-update", len(s.MidUpdate))
+	}
+	out.Linef("%s: %d upgradeable, %d blocked, %s, %d with no fresh data.",
 		terminal.Count(len(s.Upgradeable)+blocked+len(s.MidUpdate)+len(s.NoFreshData), "cluster"),
-		len(s.Upgradeable), blocked, len(s.MidUpdate), len(s.NoFreshData))
+		len(s.Upgradeable), blocked, midUpdate, len(s.NoFreshData))
+	if held := slices.DeleteFunc(slices.Clone(s.Upgradeable), func(c Cluster) bool { return c.UpgradeReady != readiness.NotReady }); len(held) > 0 {
+		out.Linef("Upgradeable, and yet not ready: %s. `spokewatch upgrades` says why.", names(held))
+	}
 }
 
 func rowsBy(clusters []Cluster, key func(Cluster) string, names func([]Cluster) string) [][]string {

@@ -10,7 +10,8 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
-var errDeleting = errors.New("it is being deleted, so the agent no longer follows it")
+// ErrDeleting ends the resync of a cluster that no agent will answer for.
+var ErrDeleting = errors.New("it is being deleted, so the agent no longer follows it")
 
 // Outcome is how one cluster's resync ended. It has an Answer, an Err, or neither if it never ended.
 type Outcome struct {
@@ -18,7 +19,9 @@ type Outcome struct {
 	inventory.Object
 	// Answer is the cluster as it was when its echo was seen.
 	Answer *inventory.Cluster
-	Err    error
+	// OwnEcho is true if that was the echo of this very request, and not of a later one that replaced it.
+	OwnEcho bool
+	Err     error
 
 	// asked is the object just after the request, and seen is the latest news of it. Either may come first.
 	asked, seen *inventory.Object
@@ -87,9 +90,10 @@ func (l *ledger) judge(uid types.UID) {
 	case outcome.ended() || outcome.seen == nil:
 	case outcome.asked != nil && answers(outcome.Object, *outcome.asked, *outcome.seen):
 		outcome.Answer = new(outcome.seen.Cluster())
+		outcome.OwnEcho = outcome.seen.Annotations[wellknown.AnnotationResynced] == outcome.asked.Annotations[wellknown.AnnotationResync]
 		l.open--
 	case outcome.seen.Deleting:
-		l.fail(uid, errDeleting)
+		l.fail(uid, ErrDeleting)
 	}
 }
 

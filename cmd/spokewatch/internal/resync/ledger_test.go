@@ -33,7 +33,7 @@ func TestLedger(t *testing.T) {
 		"the hub cannot be listed":        {inventory.News{Err: errors.New("down")}, false, nil},
 		"deleted":                         {inventory.News{Deleted: &asked}, false, inventory.ErrGone},
 		"deleted between two watches":     {inventory.News{Listed: true}, false, inventory.ErrGone},
-		"being deleted":                   {inventory.News{Changed: &inventory.Object{UID: "uid", Deleting: true}}, false, errDeleting},
+		"being deleted":                   {inventory.News{Changed: &inventory.Object{UID: "uid", Deleting: true}}, false, ErrDeleting},
 	} {
 		// The watch may be quicker than the patch's response.
 		early, late := newLedger([]inventory.Object{before}), newLedger([]inventory.Object{before})

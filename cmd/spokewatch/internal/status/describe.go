@@ -25,6 +25,13 @@ func Describe(out *terminal.Printer, c inventory.Cluster) {
 		if !r.Since.IsZero() {
 			out.Field("Since", fmt.Sprintf("%s (%s ago)", r.Since.Format(time.RFC3339), terminal.Age(r.Since)))
 		}
+		if end := credentialsEnd(c); !end.IsZero() {
+			out.Field("Credentials", fmt.Sprintf("%s (%s)", describeEnd(end), end.Format(time.RFC3339)))
+		}
+		if r.Readiness != nil {
+			heading(out, c, "Ready to update")
+			describeReadiness(out, c, r.Readiness)
+		}
 		if r.Upgrade != nil {
 			heading(out, c, "Upgrade")
 			describeUpgrade(out, c, r.Upgrade)

@@ -2,9 +2,7 @@ package status
 
 import (
 	"fmt"
-	"strings"
 
-	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/blockers"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
@@ -15,18 +13,16 @@ import (
 // facts are no ground for action, so a cluster that is not current gets only the way to become so.
 func NextSteps(c inventory.Cluster) []string {
 	if c.State != report.Current {
-		return []string{stateStep(c)}
+		return append([]string{stateStep(c)}, credentialSteps(c)...)
 	}
-	var steps []string
+	steps := credentialSteps(c)
 	add := func(applies bool, step string) {
 		if applies {
 			steps = append(steps, step)
 		}
 	}
 	add(c.Report == nil, "Run "+recheck(c)+" to have the agent write the report again.")
-	if blocker := c.Labels[wellknown.LabelUpgradeBlocker]; blocker != "" {
-		steps = append(steps, upgradeStep(c, blocker))
-	}
+	steps = append(steps, updateSteps(c)...)
 	add(c.Labels[wellknown.LabelZoneState] == string(zone.Drifted),
 		"Move the etcd nodes back to "+c.Labels[wellknown.LabelPinnedZone]+", or pin anew once no volume depends on that zone.")
 	add(c.Report != nil && c.Report.Zones != nil && c.Report.Zones.RequestProblem != "",
@@ -60,18 +56,6 @@ func stateStep(c inventory.Cluster) string {
 		return "Nothing: a fake cluster has no facts to read."
 	default:
 		return "Put right what the state's message describes, then run " + recheck(c) + "."
-	}
-}
-
-func upgradeStep(c inventory.Cluster, blocker string) string {
-	switch {
-	case blocker == blockers.UpdateInProgress:
-		return "Wait for the update to finish; that lifts the block."
-	case c.Report != nil && c.Report.Upgrade != nil && len(c.Report.Upgrade.BlockingOperators) > 0:
-		return fmt.Sprintf("Before the next minor upgrade, resolve the Upgradeable condition of ClusterOperator %s; `oc adm upgrade` on the cluster shows it.",
-			strings.Join(c.Report.Upgrade.BlockingOperators, ", "))
-	default:
-		return fmt.Sprintf("Before the next minor upgrade, resolve %s; `oc adm upgrade` on the cluster shows it.", blocker)
 	}
 }
 

@@ -15,8 +15,8 @@ func TestNextSteps(t *testing.T) {
 		label, value, want string
 	}{
 		{report.Current, wellknown.LabelUpgradeable, "true", ""},
-		{report.Current, wellknown.LabelUpgradeBlocker, "UpdateInProgress", "Wait for the update"},
-		{report.Current, wellknown.LabelUpgradeBlocker, "AdminAckRequired", "resolve AdminAckRequired"},
+		{report.Current, wellknown.LabelUpdating, "true", "whether it still moves"},
+		{report.Current, wellknown.LabelUpgradeBlocker, "MultipleReasons", "do what ClusterVersion's Upgradeable condition asks"},
 		{report.Current, wellknown.LabelZoneState, "drifted", "pin anew"},
 		{report.Current, wellknown.LabelEtcdSafeToScale, "false", "Restore etcd's members"},
 		{report.Current, wellknown.LabelEtcdSafeToScale, "unknown", "Wait for the etcd operator"},

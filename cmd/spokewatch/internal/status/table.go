@@ -7,6 +7,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/listing"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
@@ -15,14 +16,22 @@ import (
 type Item struct {
 	inventory.Cluster
 	// Upgradeable and EtcdSafeToScale are "unknown" unless the cluster is current, whatever Labels holds.
-	Upgradeable     string   `json:"upgradeable,omitempty"`
-	EtcdSafeToScale string   `json:"etcdSafeToScale,omitempty"`
-	NextSteps       []string `json:"nextSteps,omitempty"`
+	Upgradeable     string `json:"upgradeable,omitempty"`
+	EtcdSafeToScale string `json:"etcdSafeToScale,omitempty"`
+	// The verdicts are "unknown" then too.
+	UpgradeReady readiness.Verdict `json:"upgradeReady"`
+	PatchReady   readiness.Verdict `json:"patchReady"`
+	ReplaceReady readiness.Verdict `json:"replaceReady"`
+	NextSteps    []string          `json:"nextSteps,omitempty"`
 }
 
 // ItemOf adds the answers to a cluster.
 func ItemOf(c inventory.Cluster) Item {
-	return Item{c, c.Gate(wellknown.LabelUpgradeable), c.Gate(wellknown.LabelEtcdSafeToScale), NextSteps(c)}
+	return Item{
+		Cluster: c, Upgradeable: c.Gate(wellknown.LabelUpgradeable), EtcdSafeToScale: c.Gate(wellknown.LabelEtcdSafeToScale),
+		UpgradeReady: c.Verdict(readiness.Minor), PatchReady: c.Verdict(readiness.Patch), ReplaceReady: c.VerdictOf(wellknown.LabelReplaceReady),
+		NextSteps: NextSteps(c),
+	}
 }
 
 // Items has an item for each cluster.
@@ -51,6 +60,10 @@ func Columns() []listing.Column[Item] {
 		{Header: "UPDATING", Wide: true, Cell: label(wellknown.LabelUpdating)},
 		listing.AgeColumn("SINCE", true, func(i Item) time.Time { return i.reported().Since }),
 		{Header: "REASON", Wide: true, Cell: func(i Item) string { return cmp.Or(i.reported().Reason, "<no report>") }},
+		{Header: "UPGRADE-READY", Wide: true, Cell: func(i Item) string { return string(i.UpgradeReady) }},
+		{Header: "PATCH-READY", Wide: true, Cell: func(i Item) string { return string(i.PatchReady) }},
+		{Header: "REPLACE-READY", Wide: true, Cell: func(i Item) string { return string(i.ReplaceReady) }},
+		{Header: "UPDATE-STATE", Wide: true, Cell: label(wellknown.LabelUpdateState)},
 	}
 }
 
