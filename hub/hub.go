@@ -5,22 +5,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
+	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/controller"
 	"github.com/spokewatch/spokewatch/hub/internal/fleet"
 	"github.com/spokewatch/spokewatch/hub/internal/hive"
+	"github.com/spokewatch/spokewatch/hub/internal/ocm"
 	"github.com/spokewatch/spokewatch/hub/internal/publish"
 	"github.com/spokewatch/spokewatch/internal/lease"
+	"github.com/spokewatch/spokewatch/internal/relist"
 	"github.com/spokewatch/spokewatch/spoke"
 )
 
@@ -31,12 +34,32 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := errors.Join(err, options.validate()); err != nil {
 		return err
 	}
-	if err := checkHub(ctx, config, options); err != nil {
-		return err
-	}
-	mgr, _, err := newManager(config, options, owned)
+	owned.ManagedClusters = options.ManagedClusters
+	hasHive, err := checkHub(ctx, config, options)
 	if err != nil {
 		return err
+	}
+	control := controller.Options{
+		Scope:             owned,
+		Secret:            cluster.SecretName(options.CredentialsSecret),
+		Mirror:            options.MirrorManagedClusters,
+		NoHive:            !hasHive,
+		Policy:            spoke.Policy{Accept: options.Accept, Settle: options.Settle, Grace: options.UnreachableAfter},
+		Endpoint:          spoke.EndpointOptions{AllowInsecureTLS: options.AllowInsecureTLS, AllowProxyURL: options.AllowProxyURL},
+		Writes:            publish.Options{QPS: options.WriteQPS, Interval: options.ClusterWriteInterval, DryRun: options.DryRun},
+		Relist:            relist.NewGroup(),
+		PerClusterMetrics: options.PerClusterMetrics,
+		Registry:          ctrlmetrics.Registry,
+	}
+	mgr, lock, err := newManager(config, options, owned, control.CacheOptions())
+	if err != nil {
+		return err
+	}
+	if lock != nil {
+		control.Writes.HeldUntil = lock.HeldUntil
+		if err := mgr.Add(warnOfOverlaps(lock, owned)); err != nil {
+			return fmt.Errorf("setting up the agent: %w", err)
+		}
 	}
 
 	fleetCtx, disconnect := context.WithCancel(ctx)
@@ -44,16 +67,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		DialQPS: options.DialQPS, UnreachableAfter: options.UnreachableAfter, Refresh: options.RefreshInterval, Follow: spoke.Follow,
 	})
 	defer disconnect()
-	err = controller.Add(ctx, mgr, links, controller.Options{
-		Owns:              owned.Owns,
-		Endpoint:          spoke.EndpointOptions{AllowInsecureTLS: options.AllowInsecureTLS, AllowProxyURL: options.AllowProxyURL},
-		Policy:            spoke.Policy{Accept: options.Accept, Settle: options.Settle, Grace: options.UnreachableAfter},
-		Writes:            publish.Options{QPS: options.WriteQPS, Interval: options.ClusterWriteInterval, DryRun: options.DryRun},
-		Mirror:            options.MirrorManagedClusters,
-		PerClusterMetrics: options.PerClusterMetrics,
-		Registry:          ctrlmetrics.Registry,
-	})
-	if err != nil {
+	if err := controller.Add(ctx, mgr, links, control); err != nil {
 		return err
 	}
 	log.FromContext(ctx).Info("Starting the hub agent", "namespace", options.Namespace, "selector", options.Selector, "shard", owned.ShardLabel(), "dryRun", options.DryRun)
@@ -67,9 +81,10 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 }
 
 // newManager also returns the lock of the Lease, which is nil for an agent that takes none.
-func newManager(config *rest.Config, options Options, owned lease.Scope) (manager.Manager, *lease.Lock, error) {
+func newManager(config *rest.Config, options Options, owned lease.Scope, cached cache.Options) (manager.Manager, *lease.Lock, error) {
 	scheme := runtime.NewScheme()
 	hive.AddToScheme(scheme)
+	ocm.AddToScheme(scheme)
 	if err := corev1.AddToScheme(scheme); err != nil {
 		return nil, nil, fmt.Errorf("building the scheme: %w", err)
 	}
@@ -84,7 +99,7 @@ func newManager(config *rest.Config, options Options, owned lease.Scope) (manage
 	}
 	mgr, err := manager.New(config, manager.Options{
 		Scheme:                 scheme,
-		Cache:                  controller.CacheOptions(owned.Namespace, owned.Selector, owned.Owns),
+		Cache:                  cached,
 		Metrics:                options.Metrics,
 		HealthProbeBindAddress: options.HealthProbeAddress,
 		PprofBindAddress:       options.PprofAddress,
@@ -96,7 +111,7 @@ func newManager(config *rest.Config, options Options, owned lease.Scope) (manage
 		LeaderElectionReleaseOnCancel: true,
 		LeaseDuration:                 &options.LeaseDuration,
 		RenewDeadline:                 &renewDeadline,
-		RetryPeriod:                   new(options.LeaseDuration / 20),
+		RetryPeriod:                   new(min(options.LeaseDuration/20, 3*time.Second)),
 	})
 	if err != nil {
 		return nil, nil, fmt.Errorf("setting up the agent: %w", err)
@@ -104,14 +119,5 @@ func newManager(config *rest.Config, options Options, owned lease.Scope) (manage
 	if lock != nil {
 		lock.LockConfig.EventRecorder = mgr.GetEventRecorderFor(lock.Identity()) //nolint:staticcheck // client-go's lock takes only the old recorder.
 	}
-	// No spoke has a say in readiness: a standby, or an agent whose whole fleet is down, is ready.
-	synced := func(request *http.Request) error {
-		ctx, cancel := context.WithTimeout(request.Context(), 500*time.Millisecond)
-		defer cancel()
-		if !mgr.GetCache().WaitForCacheSync(ctx) {
-			return errors.New("the hub's objects have not been listed yet")
-		}
-		return nil
-	}
-	return mgr, lock, errors.Join(mgr.AddHealthzCheck("alive", healthz.Ping), mgr.AddReadyzCheck("cache", synced))
+	return mgr, lock, mgr.AddHealthzCheck("alive", healthz.Ping)
 }

@@ -7,7 +7,10 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 )
@@ -28,6 +31,10 @@ type Options struct {
 
 	DryRun                bool
 	MirrorManagedClusters bool
+	// CredentialsSecret names the Secret to use in each cluster's namespace, in place of Hive's admin kubeconfig.
+	CredentialsSecret string
+	// ManagedClusters also follows those that have no ClusterDeployment. It needs CredentialsSecret.
+	ManagedClusters bool
 
 	WriteQPS             float64
 	ClusterWriteInterval time.Duration
@@ -48,8 +55,9 @@ type Options struct {
 func DefaultOptions() Options {
 	return Options{
 		Metrics: metricsserver.Options{BindAddress: "0"},
-		// Losing the lease costs a reconnect of the whole fleet, so it must outlast a restart of the hub's API server.
-		LeaseDuration: 60 * time.Second,
+		// Losing the lease costs a reconnect of the whole fleet, so it must outlast the minute that
+		// OpenShift allows its API server to be away. A leader gives up after three quarters of this.
+		LeaseDuration: 120 * time.Second,
 		// Each write wakes about twenty Hive controllers.
 		WriteQPS:             20,
 		ClusterWriteInterval: 15 * time.Second,
@@ -57,7 +65,7 @@ func DefaultOptions() Options {
 		DialQPS: 100,
 		// Long enough for a load balancer to notice that one API server is restarting.
 		UnreachableAfter: 30 * time.Second,
-		// With the default grace, revoked credentials show within five minutes.
+		// What is not watched seldom changes, and the proof of life has a shorter timer of its own.
 		RefreshInterval: 4 * time.Minute,
 		Settle:          readiness.DefaultSettle,
 	}
@@ -75,11 +83,13 @@ func (o *Options) BindFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Shard, "shard", o.Shard, "Own only shard `I/N` of the clusters, with I counted from 0.")
 	flags.BoolVar(&o.DryRun, "dry-run", o.DryRun, "Log each patch instead of sending it. Writes no Event and takes no Lease.")
 	flags.BoolVar(&o.MirrorManagedClusters, "mirror-managed-clusters", o.MirrorManagedClusters, "Copy the labels to ManagedCluster X from ClusterDeployment X in namespace X.")
+	flags.StringVar(&o.CredentialsSecret, "credentials-secret", o.CredentialsSecret, "Use the Secret of this `name` in each cluster's namespace, and read no other. {name} stands for the cluster's name.")
+	flags.BoolVar(&o.ManagedClusters, "managed-clusters", o.ManagedClusters, "Also follow each ManagedCluster that has no ClusterDeployment. Needs --credentials-secret.")
 	flags.Float64Var(&o.WriteQPS, "write-qps", o.WriteQPS, "Patches a second, for the whole fleet.")
 	flags.DurationVar(&o.ClusterWriteInterval, "cluster-write-interval", o.ClusterWriteInterval, "Time between one cluster's patches after a burst of 5; 0 means unpaced. The last value always lands.")
 	flags.Float64Var(&o.DialQPS, "dial-qps", o.DialQPS, "Connections to spokes that may start each second.")
 	flags.DurationVar(&o.UnreachableAfter, "unreachable-after", o.UnreachableAfter, "How long an outage must last to change a cluster's state.")
-	flags.DurationVar(&o.RefreshInterval, "refresh-interval", o.RefreshInterval, "Longest time between reads of what is not watched. Each read also checks the credentials.")
+	flags.DurationVar(&o.RefreshInterval, "refresh-interval", o.RefreshInterval, "Longest time between reads of what is not watched.")
 	flags.DurationVar(&o.Settle, "settle", o.Settle, "How long a cause that stood in an update's way must stay away before its label goes.")
 	flags.Func("accept", "`CAUSES`, separated by commas, that hold back no cluster's update, such as DrainBlocked,PoolPaused. May be repeated.", func(causes string) error {
 		o.Accept += "," + causes
@@ -107,5 +117,8 @@ func (o *Options) validate() error {
 	if _, err := readiness.ParseAccept(o.Accept); err != nil {
 		errs = append(errs, fmt.Errorf("--accept: %w", err))
 	}
+	require(o.CredentialsSecret != "" || !o.ManagedClusters, "credentials-secret", "set with --managed-clusters, since such a cluster has no admin kubeconfig")
+	require(o.CredentialsSecret == "" || len(validation.IsDNS1123Subdomain(cluster.SecretName(o.CredentialsSecret).For("x"))) == 0,
+		"credentials-secret", "the name of a Secret, in which {name} may stand for the cluster's")
 	return errors.Join(errs...)
 }

@@ -88,6 +88,18 @@ func (s Scope) CoversManagedCluster(name string, clusterLabels map[string]string
 	return s.ManagedClusters && pairing.MayBeOpenShift(clusterLabels) && s.Covers(pairing.ClusterDeploymentOf(name), clusterLabels)
 }
 
+// Overlaps reports whether two scopes are bound to share clusters in a large fleet. It says no for
+// two different selectors, since only the clusters' labels could tell.
+func (s Scope) Overlaps(other Scope) bool {
+	if s.Shards > other.Shards {
+		s, other = other, s
+	}
+	// With more shards, a cluster stays in its shard or moves to one of the new ones.
+	return (s.Shard == other.Shard || other.Shard >= s.Shards) &&
+		(s.Watches(other.Namespace) || other.Watches(s.Namespace)) &&
+		(s.Selector.Empty() || other.Selector.Empty() || s.Selector.String() == other.Selector.String())
+}
+
 // ShardOf gives a cluster to the shard that scores highest for it (rendezvous hashing), so a new
 // shard takes its fair share from the others and nothing else moves. Releases must agree on this
 // function, or a rolling update would leave clusters with two owners or none.

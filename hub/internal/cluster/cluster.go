@@ -3,8 +3,15 @@
 package cluster
 
 import (
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"strconv"
+	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/spokewatch/spokewatch/pkg/report"
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/spoke"
 )
 
@@ -12,13 +19,69 @@ import (
 type Cluster struct {
 	// Object is where its labels and its report are kept.
 	Object
+	// Name is the same whichever kind of object that is. ManagedCluster X has the name X/X.
+	Name types.NamespacedName
+
 	// Undialled says why the cluster must not be dialled. Its State is empty if it may be.
 	Undialled spoke.Condition
+	// Waking is true while some of its machines are said to be off, so that a failed dial is no surprise.
+	Waking bool
+	// DeclaredID is the cluster id that the hub has on record, which may be made up, or empty.
+	DeclaredID string
+
 	// Input is the other hub object that the agent has to read for it: the Secret with its
 	// credentials, or the settings of its install while that is under way. Its Name may be empty.
 	Input Input
 	// URLOverride and IPOverride replace the address in the credentials, unless they are empty.
 	URLOverride, IPOverride string
+	// Address is for credentials that are only a token. It is nil if the Secret is Hive's admin kubeconfig.
+	Address *Address
+}
+
+// Address is where the hub says that a cluster's API server is.
+type Address struct {
+	// URL may be empty, and Field says where it should be.
+	URL, Field string
+	// Authorities is a PEM bundle to trust beside the Secret's, or empty.
+	Authorities string
+}
+
+// SecretName is the value of --credentials-secret. It is empty for Hive's admin kubeconfigs.
+type SecretName string
+
+const namePlaceholder = "{name}"
+
+// For returns the name of one cluster's Secret.
+func (s SecretName) For(cluster string) string {
+	return strings.ReplaceAll(string(s), namePlaceholder, cluster)
+}
+
+// Fixed reports whether every cluster's Secret has the same name.
+func (s SecretName) Fixed() bool { return s != "" && !strings.Contains(string(s), namePlaceholder) }
+
+// Asleep is the one condition of every step of going to sleep and waking, so that each costs one write.
+var Asleep = spoke.Condition{State: report.Hibernating, Reason: "Hibernating",
+	Message: "The cluster's machines are off, stopping or starting. It will be read when they are up."}
+
+// Halted says why an object's metadata keeps its cluster from being dialled. Its State is empty if it does not.
+func Halted(kind schema.GroupVersionKind, meta *metav1.ObjectMeta) spoke.Condition {
+	switch {
+	case meta.DeletionTimestamp != nil:
+		return spoke.Condition{State: report.Deleting, Reason: "Deleting",
+			Message: "The " + kind.Kind + " is being deleted, so the cluster is no longer read."}
+	case isTrue(meta.Annotations[wellknown.HiveReconcilePause]):
+		return spoke.Condition{State: report.Paused, Reason: "ReconcilePaused",
+			Message: "The cluster is not read while annotation " + wellknown.HiveReconcilePause + " is true. Remove it to resume."}
+	case isTrue(meta.Annotations[wellknown.HiveFakeCluster]):
+		return spoke.Condition{State: report.Fake, Reason: "FakeCluster",
+			Message: "Annotation " + wellknown.HiveFakeCluster + " is true, so there is no cluster to read."}
+	}
+	return spoke.Condition{}
+}
+
+func isTrue(value string) bool {
+	parsed, err := strconv.ParseBool(value)
+	return err == nil && parsed
 }
 
 // Input names an object in the cluster's own namespace.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"unique"
 
 	corev1 "k8s.io/api/core/v1"
@@ -52,7 +53,8 @@ func ObjectOf(kind schema.GroupVersionKind, meta *metav1.ObjectMeta) Object {
 		case wellknown.AnnotationReport, wellknown.AnnotationResynced, wellknown.HiveMinorUpgradeUnavailable:
 			object.Annotations[key] = value
 			continue
-		case wellknown.AnnotationResync, wellknown.AnnotationPinZone, wellknown.AnnotationAccept:
+		}
+		if strings.HasPrefix(key, wellknown.Prefix) {
 			object.Annotations[key] = value
 		}
 		object.Foreign.Bytes += len(key) + len(value)
@@ -94,6 +96,9 @@ func Metadata(kind schema.GroupVersionKind) *metav1.PartialObjectMetadata {
 	object.SetGroupVersionKind(kind)
 	return object
 }
+
+// HasHiveAnnotation reports whether Hive's annotation belongs on the object. Hive's kinds all have a namespace.
+func (o *Object) HasHiveAnnotation() bool { return o.Key.Namespace != "" }
 
 // Reference is how an Event names the object.
 func (o *Object) Reference() *corev1.ObjectReference {

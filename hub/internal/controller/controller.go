@@ -8,6 +8,7 @@ package controller
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -20,28 +21,41 @@ import (
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/decide"
 	"github.com/spokewatch/spokewatch/hub/internal/fleet"
-	"github.com/spokewatch/spokewatch/hub/internal/hive"
 	"github.com/spokewatch/spokewatch/hub/internal/inputs"
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
 	"github.com/spokewatch/spokewatch/hub/internal/publish"
+	"github.com/spokewatch/spokewatch/internal/lease"
+	"github.com/spokewatch/spokewatch/internal/relist"
 	"github.com/spokewatch/spokewatch/spoke"
 )
 
 // Options configure the controller.
 type Options struct {
-	// Owns reports whether a cluster belongs to this agent's shard.
-	Owns              func(types.NamespacedName) bool
-	Endpoint          spoke.EndpointOptions
-	Policy            spoke.Policy
-	Writes            publish.Options
-	Mirror            bool
+	// Scope is the clusters that this agent owns.
+	Scope  lease.Scope
+	Secret cluster.SecretName
+	Mirror bool
+	// NoHive is true if the hub had no ClusterDeployment CRD when the agent started.
+	NoHive bool
+	Policy spoke.Policy
+
+	Endpoint spoke.EndpointOptions
+	Writes   publish.Options
+	// Relist makes the cache's informers.
+	Relist *relist.Group
+
 	PerClusterMetrics bool
 	Registry          prometheus.Registerer
 }
 
+func (o *Options) watchesManagedClusters() bool { return o.Mirror || o.Scope.ManagedClusters }
+
 type reconciler struct {
-	options  Options
-	cache    client.Reader
+	options Options
+	// cache is read first. hub is the API server itself, for when the cache is in doubt.
+	cache, hub client.Reader
+	// hasHive is true once ClusterDeployments are watched.
+	hasHive  atomic.Bool
 	inputs   *inputs.Reader
 	fleet    *fleet.Fleet
 	writer   *publish.Writer
@@ -54,20 +68,9 @@ type reconciler struct {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	c, err := r.find(ctx, request.NamespacedName)
+	lookAgain, err := r.reconcile(ctx, request.NamespacedName)
 	if err != nil {
 		return reconcile.Result{}, err
-	}
-	if c == nil || c.Deleting {
-		r.forget(request.NamespacedName)
-		return reconcile.Result{}, nil
-	}
-	record := r.records.of(c)
-	lookAgain, waiting := record.writes.AwaitsCache(&c.Object)
-	if !waiting {
-		if lookAgain, err = r.runStages(ctx, c, record); err != nil {
-			return reconcile.Result{}, err
-		}
 	}
 	// Without an explicit priority, a cluster from the initial list would keep its low one for good.
 	result := reconcile.Result{Priority: new(priorityOf(pace.Normal))}
@@ -77,37 +80,62 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return result, nil
 }
 
-// runStages returns when the cluster needs another look if nothing changes meanwhile, or zero.
-func (r *reconciler) runStages(ctx context.Context, c *cluster.Cluster, record *record) (time.Time, error) {
-	fresh := record.resync.begin(&c.Object)
-	if fresh {
+// reconcile returns when the cluster needs another look if nothing changes meanwhile, or zero.
+func (r *reconciler) reconcile(ctx context.Context, name types.NamespacedName) (time.Time, error) {
+	found, recheck, err := r.find(ctx, name)
+	var lookAgain time.Time
+	switch {
+	case err != nil:
+	case found.cluster != nil:
+		lookAgain, err = r.runStages(ctx, found)
+	case found.mirror != nil:
+		lookAgain = r.markOrphan(ctx, name, found.mirror)
+	case recheck.IsZero():
+		r.forget(name)
+		r.records.remove(name)
+	default:
+		// The record stays, since it knows that the cache is wrong about this cluster.
+		r.forget(name)
+	}
+	return pace.Earliest(lookAgain, recheck), err
+}
+
+func (r *reconciler) runStages(ctx context.Context, found found) (time.Time, error) {
+	c, record := found.cluster, r.records.of(found)
+	if until, waiting := record.writes.AwaitsCache(&c.Object); waiting {
+		return until, nil
+	}
+	demand := record.resync.begin(&c.Object)
+	if demand != inputs.IfChanged {
 		r.metrics.resyncs.Inc()
 	}
-	access := r.inputs.Resolve(ctx, c, &record.input, fresh)
-	seen := r.observe(c, record, access, fresh)
+	access := r.resolve(ctx, c, record, demand)
+	seen := r.observe(c, record, access, demand)
 	decision, err := decide.Decide(c, record.memory, seen, time.Now())
 	if err != nil {
 		return time.Time{}, fmt.Errorf("deciding the report: %w", err)
 	}
-	var retryWrite, timer time.Time
-	if decision != nil {
-		retryWrite, err = r.publish(ctx, c, record, seen, decision)
-		timer = decision.LookAgain
+	lookAgain := pace.Earliest(record.resync.nextStart(&c.Object), record.input.RetryAt)
+	if decision == nil {
+		r.census.Set(c.Name, c.Labels, false)
+		return lookAgain, nil
 	}
-	return pace.Earliest(record.resync.nextStart(&c.Object), record.input.RetryAt, retryWrite, timer), err
+	return pace.Earliest(lookAgain, decision.LookAgain, r.publish(ctx, found, record, seen, decision)), nil
 }
 
-// find returns nil for a cluster that is gone, or is no longer this agent's.
-func (r *reconciler) find(ctx context.Context, key types.NamespacedName) (*cluster.Cluster, error) {
-	deployment := &hive.Deployment{}
-	if err := r.cache.Get(ctx, key, deployment); err != nil {
-		return nil, client.IgnoreNotFound(err)
+// resolve finds out how to reach a cluster.
+func (r *reconciler) resolve(ctx context.Context, c *cluster.Cluster, record *record, demand inputs.Demand) inputs.Access {
+	if c.Undialled.State == "" && r.options.Secret.Fixed() && len(r.neighbours(ctx, c.Name.Namespace)) > 1 {
+		record.input = inputs.Memory{}
+		return inputs.Shared(c)
 	}
-	return deployment.Cluster(), nil
+	return r.inputs.Resolve(ctx, c, &record.input, demand)
 }
 
-// forget disconnects a cluster. Its labels stay.
-func (r *reconciler) forget(key types.NamespacedName) {
-	r.records.remove(key)
-	r.census.Remove(key)
+// forget disconnects a cluster that is gone, or is no longer this agent's. Its labels stay.
+func (r *reconciler) forget(name types.NamespacedName) {
+	r.records.release(name)
+	r.census.Remove(name)
+	r.metrics.expiring.Set(name, false)
+	r.metrics.contested.Set(name, false)
 }

@@ -9,44 +9,62 @@ import (
 )
 
 // observe starts, keeps or stops the cluster's link, and returns what is known of the spoke now.
-// fresh asks for a new connection.
-func (r *reconciler) observe(c *cluster.Cluster, record *record, access inputs.Access, fresh bool) decide.Observation {
+func (r *reconciler) observe(c *cluster.Cluster, record *record, access inputs.Access, demand inputs.Demand) decide.Observation {
 	seen := decide.Observation{Policy: r.options.Policy}
 	if access.Endpoint == nil {
 		record.link.Close("its state is " + string(access.Condition.State))
 		record.link, seen.Condition, seen.Etcd = nil, access.Condition, access.Install
+		seen.Forced = record.resync.reading == inputs.Forced && seen.State != ""
 	} else {
-		if fresh || record.link == nil || !record.link.Endpoint().Equal(access.Endpoint) {
-			r.connect(c, record, access, fresh)
+		if cause := record.causeToDial(c, access, demand); cause != "" {
+			r.connect(c, record, access, cause)
 		}
 		// A Secret that was touched but not changed must not leave a second copy of the credentials.
 		record.input.Access.Endpoint = record.link.Endpoint()
 		seen.Snapshot = record.link.Snapshot()
+		seen.Credentials.From, seen.Credentials.Until = record.link.Endpoint().Validity()
 	}
-	if seen.Forced = record.resync.reading && seen.State != "" && !seen.Incomplete && !seen.Pending; seen.Forced {
-		record.resync.finish()
+	record.waking = c.Waking
+
+	if seen.Forced {
 		record.writes.Expedite()
+		record.mirrorWrites.Expedite()
+		if record.link != nil {
+			record.link.Settle()
+		}
 	}
-	seen.Echo = record.resync.echo
+	seen.Echo = record.resync.note(&c.Object, seen.Snapshot)
 	record.news.note(seen.Snapshot)
 	return seen
 }
 
-func (r *reconciler) connect(c *cluster.Cluster, record *record, access inputs.Access, fresh bool) {
-	key := c.Key
+// causeToDial says why the cluster needs a new link, or is empty if the one that it has will do.
+func (r *record) causeToDial(c *cluster.Cluster, access inputs.Access, demand inputs.Demand) string {
+	switch {
+	case demand != inputs.IfChanged:
+		return "an annotation asked for a fresh read"
+	case r.link == nil:
+		return "the agent has begun to follow it"
+	case !r.link.Endpoint().Equal(access.Endpoint):
+		return "its credentials or its address changed"
+	case r.waking && !c.Waking && r.link.Snapshot().Session == 0:
+		// The old link may have backed off for minutes while the machines were starting.
+		return "its machines are up"
+	}
+	return ""
+}
+
+func (r *reconciler) connect(c *cluster.Cluster, record *record, access inputs.Access, cause string) {
+	name := c.Name
 	request := fleet.Request{
-		Name: key.String(), Endpoint: access.Endpoint, Lane: record.lane, Forced: record.resync.reading, Replaces: record.link,
-		Notify: func(lane pace.Lane) { r.enqueue(key, lane) },
-		Cause:  "the agent has begun to follow it",
-	}
-	if record.link != nil {
-		request.Lane, request.Cause = pace.Normal, "its credentials or its address changed"
-	}
-	if fresh {
-		request.Cause = "an annotation asked for a fresh read"
+		Name: name.String(), Cause: cause, Endpoint: access.Endpoint, Lane: pace.Normal, Replaces: record.link,
+		Forced: record.resync.reading == inputs.Forced,
+		Notify: func(lane pace.Lane) { r.enqueue(name, lane) },
 	}
 	if request.Forced {
 		request.Lane = pace.Urgent
+	} else if record.startUp && record.link == nil {
+		request.Lane = pace.Bulk
 	}
 	record.link = r.fleet.Connect(request)
 }

@@ -6,6 +6,8 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
+	"github.com/spokewatch/spokewatch/hub/internal/fleet"
+	"github.com/spokewatch/spokewatch/hub/internal/inputs"
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
@@ -17,43 +19,73 @@ const (
 
 // resync turns annotation changes into fresh reads. A request is a difference between the
 // annotations and those that the last fresh read began with, so one that has to wait is not lost.
+//
+// Only a new token forces a read, which skips the grace and the queue. Any other annotation gives an
+// ordinary one, with a limit of its own so that a chatty tool cannot use up a person's.
 type resync struct {
-	limiter *rate.Limiter
+	forcedLimit, freshLimit *rate.Limiter
 	// token and foreign are the annotations that the last fresh read began with.
 	token   string
 	foreign uint64
-	// reading is true from the start of a fresh read to its outcome.
-	reading bool
+	// reading is the kind of read that is under way, or IfChanged for none.
+	reading inputs.Demand
 	// echo is the token whose outcome is known.
 	echo string
 }
 
 func newResync(object *cluster.Object) resync {
 	echo := object.Annotations[wellknown.AnnotationResynced]
-	return resync{limiter: rate.NewLimiter(rate.Every(resyncInterval), resyncBurst), token: echo, echo: echo, foreign: object.Foreign.Digest}
+	return resync{
+		forcedLimit: rate.NewLimiter(rate.Every(resyncInterval), resyncBurst), freshLimit: rate.NewLimiter(rate.Every(resyncInterval), resyncBurst),
+		token: echo, echo: echo, foreign: object.Foreign.Digest,
+	}
 }
 
-// nextStart is when a fresh read that has been asked for may start, or zero if none is waiting.
-// A read that is under way is left to finish first, or a stream of requests to a slow spoke would
-// never see an outcome.
+// waiting returns the read that has been asked for and its limit, or nil if none may start. One that
+// is under way is left to finish first, or a stream of requests to a slow spoke would never see an
+// outcome. Only a token cuts an ordinary read short.
+func (r *resync) waiting(object *cluster.Object) (inputs.Demand, *rate.Limiter) {
+	switch token := object.Annotations[wellknown.AnnotationResync]; {
+	case token != "" && token != r.token && r.reading != inputs.Forced:
+		return inputs.Forced, r.forcedLimit
+	case object.Foreign.Digest != r.foreign && r.reading == inputs.IfChanged:
+		return inputs.Fresh, r.freshLimit
+	}
+	return inputs.IfChanged, nil
+}
+
+// nextStart is when a read that has been asked for may start, or zero if none is waiting.
 func (r *resync) nextStart(object *cluster.Object) time.Time {
-	token := object.Annotations[wellknown.AnnotationResync]
-	if requested := token != "" && token != r.token || object.Foreign.Digest != r.foreign; r.reading || !requested {
-		return time.Time{}
+	if _, limit := r.waiting(object); limit != nil {
+		return time.Now().Add(pace.UntilToken(limit))
 	}
-	return time.Now().Add(pace.UntilToken(r.limiter))
+	return time.Time{}
 }
 
-// begin reports whether a fresh read starts now.
-func (r *resync) begin(object *cluster.Object) bool {
-	if r.nextStart(object).IsZero() || !r.limiter.Allow() {
-		return false
+// begin returns the kind of read that starts now, or IfChanged for none.
+func (r *resync) begin(object *cluster.Object) inputs.Demand {
+	demand, limit := r.waiting(object)
+	if limit == nil || !limit.Allow() {
+		return inputs.IfChanged
 	}
-	if token := object.Annotations[wellknown.AnnotationResync]; token != "" {
-		r.token = token
+	if demand == inputs.Forced {
+		r.token = object.Annotations[wellknown.AnnotationResync]
 	}
-	r.foreign, r.reading = object.Foreign.Digest, true
-	return true
+	r.foreign, r.reading = object.Foreign.Digest, demand
+	return demand
 }
 
-func (r *resync) finish() { r.reading, r.echo = false, r.token }
+// note ends the read if this is its outcome, and returns the token to echo.
+func (r *resync) note(object *cluster.Object, seen fleet.Snapshot) string {
+	switch {
+	case seen.Forced:
+		r.reading, r.echo = inputs.IfChanged, r.token
+	case r.reading == inputs.Fresh && seen.State != "" && !seen.Incomplete && !seen.Pending:
+		r.reading = inputs.IfChanged
+	}
+	// Another agent may have answered first, and its answer is not taken back.
+	if token := object.Annotations[wellknown.AnnotationResync]; token != "" && token == object.Annotations[wellknown.AnnotationResynced] {
+		return token
+	}
+	return r.echo
+}

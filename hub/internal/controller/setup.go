@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/util/workqueue"
@@ -31,7 +30,7 @@ const (
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
-// Add registers the controller with a manager whose cache was built from CacheOptions.
+// Add registers the controller with a manager whose cache was built from CacheOptions, and adds its readiness check.
 func Add(ctx context.Context, mgr manager.Manager, links *fleet.Fleet, options Options) error {
 	core, err := coreclient.NewForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
 	if err != nil {
@@ -42,18 +41,19 @@ func Add(ctx context.Context, mgr manager.Manager, links *fleet.Fleet, options O
 	r := &reconciler{
 		options:  options,
 		cache:    mgr.GetCache(),
+		hub:      mgr.GetAPIReader(),
 		fleet:    links,
 		writer:   publish.NewWriter(mgr.GetClient(), options.Writes),
 		recorder: mgr.GetEventRecorder(name),
 		census:   census.New(options.PerClusterMetrics),
 		metrics:  newMetrics(),
 		enqueue: func(key types.NamespacedName, lane pace.Lane) {
-			if options.Owns(key) {
+			if options.Scope.Owns(key) {
 				work.AddWithOpts(priorityqueue.AddOpts{Priority: new(priorityOf(lane))}, reconcile.Request{NamespacedName: key})
 			}
 		},
 	}
-	own := []prometheus.Collector{r.census, r.metrics.resyncs, r.metrics.propagation}
+	own := append(r.metrics.collectors(), r.census)
 	for _, collector := range slices.Concat(own, r.writer.Collectors(), links.Collectors()) {
 		if err := options.Registry.Register(collector); err != nil {
 			return fmt.Errorf("registering metrics: %w", err)
@@ -71,9 +71,9 @@ func Add(ctx context.Context, mgr manager.Manager, links *fleet.Fleet, options O
 		return fmt.Errorf("creating the controller: %w", err)
 	}
 	w := &watches{reconciler: r, informers: mgr.GetCache(), controller: ctrl}
-	r.inputs = &inputs.Reader{Hub: core.RESTClient(), CachedVersion: w.cachedVersion, Endpoint: options.Endpoint}
+	r.inputs = &inputs.Reader{Hub: core.RESTClient(), CachedVersion: w.cachedVersion, Endpoint: options.Endpoint, Grace: options.Policy.Grace}
 	if err := w.start(ctx); err != nil {
 		return fmt.Errorf("watching the hub: %w", err)
 	}
-	return nil
+	return mgr.AddReadyzCheck("cache", w.ready)
 }

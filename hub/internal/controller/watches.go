@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +22,7 @@ import (
 	"github.com/spokewatch/spokewatch/hub/internal/hive"
 	"github.com/spokewatch/spokewatch/hub/internal/ocm"
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
+	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
@@ -38,39 +40,73 @@ type watches struct {
 	// needAssisted starts the watch of AgentClusterInstalls, which most hubs never need.
 	needAssisted    func()
 	assistedWatched atomic.Bool
+	// required are the informers without which the agent cannot work.
+	required []cache.Informer
 }
 
 func (w *watches) start(ctx context.Context) error {
 	w.needAssisted = sync.OnceFunc(func() { go w.watchAssisted(ctx) })
-	err := errors.Join(
-		w.informers.IndexField(ctx, &hive.Deployment{}, inputIndex, func(object client.Object) []string {
-			return []string{indexKey(object.(*hive.Deployment).Cluster().Input)}
-		}),
-		w.watch(ctx, &hive.Deployment{}, w.onClusterDeployment()),
-		w.watch(ctx, cluster.Metadata(cluster.Secret), w.onInput(cluster.Secret)),
-	)
-	if err == nil && w.options.Mirror {
-		err = w.watch(ctx, cluster.Metadata(ocm.Kind), w.onManagedCluster())
+	require := func(informer cache.Informer, err error) error {
+		w.required = append(w.required, informer)
+		return err
 	}
+	err := require(w.watch(ctx, cluster.Metadata(cluster.Secret), w.onInput(cluster.Secret)))
+	if w.options.watchesManagedClusters() {
+		err = errors.Join(err, require(w.watch(ctx, &ocm.ManagedCluster{}, w.onCluster())))
+	}
+	if !w.options.NoHive {
+		return errors.Join(err, require(w.watchHive(ctx)))
+	}
+	go untilServed(ctx, func() (cache.Informer, error) { return w.watchHive(ctx) })
 	return err
 }
 
-// watch asks for the informer now, and not when the agent is elected, which keeps a standby's cache warm.
-func (w *watches) watch(ctx context.Context, object client.Object, events handler.EventHandler) error {
-	informer, err := w.informers.GetInformer(ctx, object, dontWaitForSync)
-	if err != nil {
-		return err
+// ready gives no spoke a say: a standby, or an agent whose whole fleet is down, is ready.
+func (w *watches) ready(*http.Request) error {
+	for _, informer := range w.required {
+		if !informer.HasSynced() {
+			return errors.New("the hub's objects have not been listed yet")
+		}
 	}
-	return w.controller.Watch(&source.Informer{Informer: informer, Handler: events})
+	return nil
 }
 
-// watchAssisted keeps trying until the hub has the CRD, which may be never. Until then the
-// clusters that need it poll.
-func (w *watches) watchAssisted(ctx context.Context) {
-	err := wait.PollUntilContextCancel(ctx, time.Minute, true, func(context.Context) (bool, error) {
-		return w.watch(ctx, cluster.Metadata(cluster.AgentClusterInstall), w.onInput(cluster.AgentClusterInstall)) == nil, nil
+// watch asks for the informer now, and not when the agent is elected, which keeps a standby's cache warm.
+func (w *watches) watch(ctx context.Context, object client.Object, events handler.EventHandler) (cache.Informer, error) {
+	informer, err := w.informers.GetInformer(ctx, object, dontWaitForSync)
+	if err != nil {
+		return nil, err
+	}
+	return informer, w.controller.Watch(&source.Informer{Informer: informer, Handler: events})
+}
+
+func (w *watches) watchHive(ctx context.Context) (cache.Informer, error) {
+	err := w.informers.IndexField(ctx, &hive.Deployment{}, inputIndex, func(object client.Object) []string {
+		if c := object.(*hive.Deployment).Cluster(); c != nil {
+			return []string{indexKey(c.Input)}
+		}
+		return nil
 	})
-	w.assistedWatched.Store(err == nil)
+	if err != nil {
+		return nil, err
+	}
+	w.hasHive.Store(true)
+	return w.watch(ctx, &hive.Deployment{}, w.onCluster())
+}
+
+// watchAssisted leaves the clusters that need that kind to poll until it succeeds.
+func (w *watches) watchAssisted(ctx context.Context) {
+	w.assistedWatched.Store(untilServed(ctx, func() (cache.Informer, error) {
+		return w.watch(ctx, cluster.Metadata(cluster.AgentClusterInstall), w.onInput(cluster.AgentClusterInstall))
+	}))
+}
+
+// untilServed keeps trying to start a watch until the hub has its CRD, which may be never.
+func untilServed(ctx context.Context, start func() (cache.Informer, error)) bool {
+	return wait.PollUntilContextCancel(ctx, 15*time.Second, true, func(context.Context) (bool, error) {
+		_, err := start()
+		return err == nil, nil
+	}) == nil
 }
 
 // cachedVersion never waits for a watch that cannot start.
@@ -92,30 +128,57 @@ func (w *watches) cachedVersion(ctx context.Context, kind schema.GroupVersionKin
 
 func indexKey(input cluster.Input) string { return input.Kind.Kind + "/" + input.Name }
 
-// onClusterDeployment filters nothing out: a reconcile is cheap, and a write waits for the next version.
-func (w *watches) onClusterDeployment() handler.EventHandler {
-	token := func(object client.Object) string {
-		return object.(*hive.Deployment).Cluster().Annotations[wellknown.AnnotationResync]
+// nameOf is the name of the cluster that a ClusterDeployment or a ManagedCluster stands for.
+func nameOf(object client.Object) types.NamespacedName {
+	if object.GetNamespace() == "" {
+		return pairing.ClusterDeploymentOf(object.GetName())
+	}
+	return client.ObjectKeyFromObject(object)
+}
+
+// clusterOf returns nil for a ClusterDeployment or a ManagedCluster that is not this agent's to follow.
+func clusterOf(object client.Object) *cluster.Cluster {
+	return object.(interface{ Cluster() *cluster.Cluster }).Cluster()
+}
+
+func resyncToken(object client.Object) string {
+	if c := clusterOf(object); c != nil {
+		return c.Annotations[wellknown.AnnotationResync]
+	}
+	return ""
+}
+
+// onCluster filters nothing out: a reconcile is cheap, and a write waits for the next version.
+func (w *watches) onCluster() handler.EventHandler {
+	// A cluster that comes or goes decides whether the others of its namespace share their Secret.
+	cameOrWent := func(ctx context.Context, object client.Object) {
+		name := nameOf(object)
+		w.enqueue(name, pace.Normal)
+		if w.options.Secret.Fixed() && w.options.Scope.Watches(name.Namespace) {
+			for _, neighbour := range w.neighbours(ctx, name.Namespace) {
+				w.enqueue(neighbour, pace.Normal)
+			}
+		}
 	}
 	return handler.Funcs{
-		CreateFunc: func(_ context.Context, e event.CreateEvent, _ queue) {
-			key, lane := client.ObjectKeyFromObject(e.Object), pace.Normal
-			if e.IsInInitialList && w.options.Owns(key) {
-				lane = pace.Bulk
+		CreateFunc: func(ctx context.Context, e event.CreateEvent, _ queue) {
+			if !e.IsInInitialList {
+				cameOrWent(ctx, e.Object)
+				return
+			}
+			if clusterOf(e.Object) != nil {
 				w.records.foundAtStartUp(e.Object.GetUID())
 			}
-			w.enqueue(key, lane)
+			w.enqueue(nameOf(e.Object), pace.Bulk)
 		},
 		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ queue) {
 			lane := pace.Normal
-			if token(e.ObjectOld) != token(e.ObjectNew) {
+			if resyncToken(e.ObjectOld) != resyncToken(e.ObjectNew) {
 				lane = pace.Urgent
 			}
-			w.enqueue(client.ObjectKeyFromObject(e.ObjectNew), lane)
+			w.enqueue(nameOf(e.ObjectNew), lane)
 		},
-		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ queue) {
-			w.enqueue(client.ObjectKeyFromObject(e.Object), pace.Normal)
-		},
+		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ queue) { cameOrWent(ctx, e.Object) },
 	}
 }
 
@@ -136,6 +199,12 @@ func onAnyEvent(handle func(context.Context, client.Object, pace.Lane)) handler.
 
 func (w *watches) onInput(kind schema.GroupVersionKind) handler.EventHandler {
 	return onAnyEvent(func(ctx context.Context, object client.Object, lane pace.Lane) {
+		if namespace := object.GetNamespace(); w.options.Scope.ManagedClusters && object.GetName() == w.options.Secret.For(namespace) {
+			w.enqueue(pairing.ClusterDeploymentOf(namespace), lane)
+		}
+		if !w.hasHive.Load() {
+			return
+		}
 		var readers hive.DeploymentList
 		input := cluster.Input{Kind: kind, Name: object.GetName()}
 		// Listing from an indexed cache fails only at shutdown.
@@ -143,11 +212,5 @@ func (w *watches) onInput(kind schema.GroupVersionKind) handler.EventHandler {
 		for i := range readers.Items {
 			w.enqueue(client.ObjectKeyFromObject(&readers.Items[i]), lane)
 		}
-	})
-}
-
-func (w *watches) onManagedCluster() handler.EventHandler {
-	return onAnyEvent(func(_ context.Context, object client.Object, lane pace.Lane) {
-		w.enqueue(types.NamespacedName{Namespace: object.GetName(), Name: object.GetName()}, lane)
 	})
 }

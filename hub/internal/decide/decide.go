@@ -3,11 +3,11 @@
 package decide
 
 import (
-	"slices"
 	"time"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/fleet"
+	"github.com/spokewatch/spokewatch/hub/internal/pace"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
@@ -18,10 +18,10 @@ import (
 // and perhaps the etcd decision of its install.
 type Observation struct {
 	fleet.Snapshot
-	// Forced is true when this is the outcome of a resync.
-	Forced bool
 	// Echo is the latest resync token whose outcome is known.
 	Echo string
+	// Credentials are those with which the cluster is dialled.
+	Credentials Validity
 	// Policy is the agent's own, and the same for every cluster.
 	Policy spoke.Policy
 }
@@ -31,13 +31,31 @@ type Memory struct {
 	// report is the last one decided, written or not, so that an edit to the annotation cannot
 	// change a fact.
 	report string
+	// concluded is true once the state in that report is the agent's own finding, and not one that
+	// it found on the hub.
+	concluded bool
+	// noRoom is true if other annotations leave the object no room for a report.
+	noRoom bool
+	// wakingSince is when dials began to fail while the cluster was waking, or zero.
+	wakingSince time.Time
+
 	hive   hiveAnnotation
+	rival  rivalry
 	timers *readiness.Timers
 }
+
+// Inherit returns the memory of a cluster that had this report on another object.
+func Inherit(report string) Memory { return Memory{report: report} }
+
+// Report returns the last report decided, or "".
+func (m Memory) Report() string { return m.report }
 
 // Written returns the memory as it should be once the decision's Change is on the hub.
 func (m Memory) Written() Memory {
 	m.hive.due = false
+	if !m.rival.yielding {
+		m.rival.own = m.report
+	}
 	return m
 }
 
@@ -50,40 +68,96 @@ type Decision struct {
 	Change cluster.Change
 	// Notices are the Events to send once Change is written.
 	Notices []Notice
-	Memory  Memory
-	// LookAgain is when the same observation may lead to another decision, or the zero time.
+	// Rival says whether another writer is at work on the report.
+	Rival  Rival
+	Memory Memory
+	// LookAgain is when the same inputs would give another decision, or zero.
 	LookAgain time.Time
+
+	// hasReport is true if the cluster's own object holds a report already.
+	hasReport bool
 }
 
-// Decide lays what was just seen over the last known report. It returns nil while there is nothing to say.
+// Decide lays what was just seen over the last known report. It returns nil while there is nothing
+// to say, or nothing that the agent can vouch for.
 func Decide(c *cluster.Cluster, memory Memory, seen Observation, now time.Time) (*Decision, error) {
 	annotation := c.Annotations[wellknown.AnnotationReport]
 	published := parseReport(annotation)
 	known := published
-	// A pause freezes the labels, so the report must not run ahead of them.
-	if memory.report != "" && memory.report != annotation && (seen.State != report.Paused || published == nil) {
+	// Where the labels are frozen, the report must not run ahead of them.
+	if memory.report != "" && memory.report != annotation && (!freezes(seen.State) || published == nil) {
 		known = parseReport(memory.report)
 	}
-	next, waits := nextReport(known, c, seen, memory.timers, now)
-	if next.State == "" {
+
+	d := draft{cluster: c, memory: memory, seen: seen, published: published, now: now}
+	d.pin = d.recordedPin(known)
+	decision, err := d.decide(known)
+	if err != nil && known != nil {
+		// No report of the agent's own is too large, so this one was made up. The labels stay.
+		return d.decide(d.blank(known.ClusterID))
+	}
+	return decision, err
+}
+
+// draft is one attempt at a decision. Its methods that take a pointer change only the attempt's own copy.
+type draft struct {
+	cluster *cluster.Cluster
+	memory  Memory
+	seen    Observation
+	// published is the report on the hub, or nil.
+	published *report.Report
+	// pin is the zone that the cluster is pinned to, or empty.
+	pin       string
+	now       time.Time
+	lookAgain time.Time
+}
+
+func (d *draft) lookAgainAt(t time.Time) {
+	if t.After(d.now) {
+		d.lookAgain = pace.Earliest(d.lookAgain, t)
+	}
+}
+
+func (d *draft) decide(known *report.Report) (*Decision, error) {
+	attempt := *d
+	next, vouched := attempt.nextReport(known)
+	if !vouched {
 		return nil, nil
 	}
 	encoded, err := next.Encode()
 	if err != nil {
 		return nil, err
 	}
+	return attempt.conclude(next, encoded), nil
+}
+
+// conclude works out the patch that publishes a report.
+func (d *draft) conclude(next report.Report, encoded string) *Decision {
+	c := d.cluster
+	annotation, hasReport := c.Annotations[wellknown.AnnotationReport]
 	if encoded == annotation {
 		encoded = annotation // One copy of the text then serves the cache and the memory.
 	}
-	d := &Decision{Report: next, Labels: wantedLabels(c.Labels, next), Memory: Memory{report: encoded, hive: memory.hive.after(seen.Snapshot)}}
-	d.Memory.timers, d.LookAgain = waits.Timers, waits.LookAgain
-	wanted := annotations{report: encoded, echo: seen.Echo}
-	if next.State != report.Paused {
-		wanted.hiveMessage = d.Memory.hive.wanted(c.Annotations, next.Upgrade)
+	decision := &Decision{Report: next, Labels: d.wantedLabels(next), hasReport: hasReport}
+
+	d.memory.hive = d.memory.hive.after(d.seen.Snapshot)
+	wanted := annotations{report: encoded, echo: d.seen.Echo}
+	if !freezes(next.State) && c.HasHiveAnnotation() {
+		wanted.hiveMessage = d.memory.hive.wanted(c.Annotations, next.Upgrade)
 	}
-	d.Change = cluster.Change{Labels: diffLabels(c.Labels, d.Labels), Annotations: wanted.diff(&c.Object)}
-	d.Notices = notices(published, &next, c.Labels[wellknown.LabelPinnedZone], d.Change)
-	return d, nil
+	change := cluster.Change{Labels: diffLabels(c.Labels, decision.Labels), Annotations: wanted.diff(&c.Object)}
+	d.memory.noRoom = encoded != annotation && change.Annotations[wellknown.AnnotationReport] == nil
+
+	decision.Rival = d.weighRival(encoded, change)
+	// Once a deleted object says so, Hive is left to take it apart in peace.
+	saidDeleting := next.State == report.Deleting && len(change.Labels) == 0
+	if !saidDeleting && !d.memory.rival.yielding {
+		decision.Change = change
+		decision.Notices = notices(d.published, &next, c.Labels[wellknown.LabelPinnedZone], change)
+	}
+	d.memory.report = encoded
+	decision.Memory, decision.LookAgain = d.memory, d.lookAgain
+	return decision
 }
 
 // parseReport returns nil for a report that is missing or corrupt. That costs no label: see Report.Inherited.
@@ -93,59 +167,4 @@ func parseReport(annotation string) *report.Report {
 		return nil
 	}
 	return &parsed
-}
-
-func nextReport(known *report.Report, c *cluster.Cluster, seen Observation, timers *readiness.Timers, now time.Time) (report.Report, spoke.Waits) {
-	next := report.Report{Schema: report.Schema}
-	if known != nil {
-		next = *known
-	} else {
-		next.Inherited = labelledFamilies(c.Labels)
-	}
-	if adoptsState(next, seen) {
-		if next.State != seen.State {
-			next.Since = now.UTC().Truncate(time.Second)
-		}
-		next.State, next.Reason, next.Message = seen.State, seen.Reason, seen.Message
-	}
-	if next.State == report.Paused {
-		return next.WithoutVerdicts(), spoke.Waits{}
-	}
-	settings := spoke.Settings{
-		Pin: c.Labels[wellknown.LabelPinnedZone], Accept: c.Annotations[wellknown.AnnotationAccept],
-		Policy: seen.Policy, Resync: seen.Forced, Timers: timers, Now: now,
-	}
-	if request, found := c.Annotations[wellknown.AnnotationPinZone]; found {
-		settings.PinRequest = &request
-	}
-	return seen.Merge(next, settings)
-}
-
-// adoptsState reports whether the observed state replaces the known one.
-func adoptsState(known report.Report, seen Observation) bool {
-	switch {
-	case seen.State == "":
-		return false
-	case seen.Tentative:
-		// Trouble within the grace leaves the state alone. But a spoke that answers at all is no
-		// longer asleep or unreachable, so that much is worth saying at once.
-		return seen.State == report.Partial && known.State != report.Current && known.State != report.Partial
-	case known.State == report.Unreachable && seen.State == report.Unreachable && !seen.Forced:
-		// A dead cluster refuses, resets and times out in turn. That is one outage, and worth one write.
-		return !spoke.IsNoAnswer(known.Reason) || !spoke.IsNoAnswer(seen.Reason)
-	default:
-		return true
-	}
-}
-
-// labelledFamilies leaves out the pin, which is a record of its own and needs no report.
-func labelledFamilies(labels map[string]string) []report.Family {
-	var families []report.Family
-	for key := range labels {
-		if family := report.FamilyOf(key); family != "" && key != wellknown.LabelPinnedZone {
-			families = append(families, family)
-		}
-	}
-	slices.Sort(families)
-	return slices.Compact(families)
 }

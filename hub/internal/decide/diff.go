@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/pkg/report"
@@ -12,9 +13,14 @@ import (
 )
 
 // wantedLabels are the report's, plus those of the current ones that the report cannot speak for.
-func wantedLabels(current map[string]string, next report.Report) map[string]string {
-	if next.State == report.Paused {
-		return withState(current, next.State)
+func (d *draft) wantedLabels(next report.Report) map[string]string {
+	current := d.cluster.Labels
+	if freezes(next.State) {
+		labels := withState(current, next.State)
+		if d.pin != "" && len(validation.IsValidLabelValue(d.pin)) == 0 {
+			labels[wellknown.LabelPinnedZone] = d.pin
+		}
+		return labels
 	}
 	labels := next.Labels()
 	for key, value := range current {

@@ -36,7 +36,7 @@ func notices(before, after *report.Report, oldPin string, patch cluster.Change) 
 	}
 	before = cmp.Or(before, &report.Report{})
 	var all []Notice
-	trouble := slices.Contains([]report.State{report.Partial, report.Unreachable, report.Unauthorized, report.Misconfigured}, after.State)
+	trouble := slices.Contains([]report.State{report.Partial, report.Unreachable, report.Unauthorized, report.Misconfigured, report.Stale}, after.State)
 	if after.State != before.State && (trouble || before.State != "") {
 		all = append(all, Notice{trouble, "StateChanged", fmt.Sprintf("The state is now %s. %s", after.State, after.Message)})
 	}
@@ -44,7 +44,7 @@ func notices(before, after *report.Report, oldPin string, patch cluster.Change) 
 		all = append(all, upgradeNotices(cmp.Or(before.Upgrade, &upgrade.Status{Upgradeable: upgrade.Allowed}), after.Upgrade)...)
 	}
 	all = append(all, readinessNotices(before.Readiness, after.Readiness)...)
-	if after.Zones != nil && after.State != report.Paused {
+	if after.Zones != nil && !freezes(after.State) {
 		all = append(all, zoneNotices(cmp.Or(before.Zones, &zone.Status{}), after.Zones, oldPin)...)
 	}
 	if after.Etcd != nil {

@@ -26,6 +26,8 @@ const hiveKey = wellknown.HiveMinorUpgradeUnavailable
 type scene struct {
 	t                   *testing.T
 	labels, annotations map[string]string
+	waking              bool
+	declaredID          string
 	memory              Memory
 	now                 time.Time
 
@@ -45,7 +47,8 @@ func (s *scene) restart() { s.memory = Memory{} }
 func (s *scene) see(seen Observation) *scene {
 	s.t.Helper()
 	s.now, s.wrote, s.reasons = s.now.Add(time.Minute), false, nil
-	c := &cluster.Cluster{Object: cluster.ObjectOf(schema.GroupVersionKind{}, &metav1.ObjectMeta{Labels: s.labels, Annotations: s.annotations})}
+	meta := &metav1.ObjectMeta{Namespace: "ns", Labels: s.labels, Annotations: s.annotations}
+	c := &cluster.Cluster{Object: cluster.ObjectOf(schema.GroupVersionKind{}, meta), Waking: s.waking, DeclaredID: s.declaredID}
 	decision, err := Decide(c, s.memory, seen, s.now)
 	if err != nil {
 		s.t.Fatal(err)
@@ -64,7 +67,7 @@ func (s *scene) see(seen Observation) *scene {
 
 // mirror returns the labels of a ManagedCluster once the last decision is copied to it.
 func (s *scene) mirror(labels map[string]string) map[string]string {
-	apply(labels, s.decision.Mirror(labels).Labels)
+	apply(labels, s.decision.Mirror(&cluster.Object{Labels: labels}).Labels)
 	return labels
 }
 

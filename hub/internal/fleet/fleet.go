@@ -81,9 +81,9 @@ type Request struct {
 	Lane pace.Lane
 	// Forced makes the first outcome count at once, even if it is a transient failure.
 	Forced bool
-	// Replaces is closed, and hands on the clock of any outage in progress. It may be nil.
+	// Replaces is closed, and hands on its clocks, so that a new Link is no new start. It may be nil.
 	Replaces *Link
-	// Notify is called after each new snapshot. It must not block.
+	// Notify is called whenever Snapshot has something new. It must not block.
 	Notify func(pace.Lane)
 }
 
@@ -92,14 +92,19 @@ func (f *Fleet) Connect(request Request) *Link {
 	ctx, cancel := context.WithCancelCause(f.ctx)
 	link := &Link{
 		fleet: f, name: request.Name, endpoint: request.Endpoint, notify: request.Notify, cancel: cancel, lane: request.Lane,
-		trouble: trouble{grace: f.options.UnreachableAfter, forced: request.Forced},
+		trouble: trouble{grace: f.options.UnreachableAfter},
+	}
+	link.trouble.expires = time.Now().Add(max(maxFirstWait, link.trouble.proofLife()))
+	if request.Forced {
+		link.trouble.forcedAt = time.Now()
 	}
 	if old := request.Replaces; old != nil {
 		old.Close(request.Cause)
 		old.mu.Lock()
-		link.trouble.clusterSince = old.trouble.clusterSince
+		link.trouble.since, link.trouble.expires = old.trouble.since, old.trouble.expires
 		old.mu.Unlock()
 	}
+	link.expiry = time.AfterFunc(time.Until(link.trouble.expires), func() { request.Notify(pace.Closing) })
 	f.running.Go(func() { link.supervise(ctx, request.Cause) })
 	return link
 }

@@ -24,12 +24,12 @@ const (
 // outcome, and it has no facts while the spoke is not connected.
 type Snapshot struct {
 	spoke.Snapshot
-	// Tentative is true while trouble has not lasted long enough to change the cluster's state.
-	Tentative bool
+	verdict
+	// Unproven is true while there is no recent proof that every required source is followed.
+	// Nothing may then be left current, whatever the rest of the snapshot says.
+	Unproven bool
 	// Session differs from one connection to the next.
 	Session uint64
-	// Lane is how pressing this news is.
-	Lane pace.Lane
 	// At is when the news arrived.
 	At time.Time
 }
@@ -47,6 +47,8 @@ type Link struct {
 	mu       sync.Mutex
 	snapshot Snapshot
 	trouble  trouble
+	// expiry tells the owner when the last proof runs out, since nothing else would.
+	expiry *time.Timer
 }
 
 // Endpoint is what the Link dials.
@@ -56,7 +58,18 @@ func (l *Link) Endpoint() *spoke.Endpoint { return l.endpoint }
 func (l *Link) Snapshot() Snapshot {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.snapshot
+	snapshot := l.snapshot
+	// The clock is read here, and not by the timer, so that an agent that was frozen knows at once.
+	snapshot.Unproven = !time.Now().Before(l.trouble.expires)
+	return snapshot
+}
+
+// Settle tells the Link that the outcome of its resync has been taken. Until then every snapshot
+// is judged as that outcome, so none can slip past the caller.
+func (l *Link) Settle() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.trouble.forcedAt, l.snapshot.Forced = time.Time{}, false
 }
 
 // Close ends the Link without waiting for it. The cause is for the log. It does nothing to a nil Link.
@@ -71,31 +84,39 @@ func (l *Link) log() logr.Logger { return l.fleet.log.WithValues("cluster", l.na
 // supervise dials, follows the spoke until the connection fails, backs off, and starts again.
 // cause says why it dials.
 func (l *Link) supervise(ctx context.Context, cause string) {
+	defer l.expiry.Stop()
 	for failures := 0; l.fleet.dials.Wait(ctx, l.lane); cause = "the last connection or attempt failed" {
+		l.moveExpiry(func() { l.trouble.onDial(time.Now()) })
 		condition, readSince := l.runSession(ctx, cause)
 		if ctx.Err() != nil {
 			return
 		}
 		limit, wasRead := maxBackoff, !readSince.IsZero()
+		sound := wasRead && time.Since(readSince) >= soundSessionAge
 		if wasRead {
 			limit = maxBackoffAfterRead
-			if time.Since(readSince) >= soundSessionAge {
-				failures = 0
-			}
 		} else if condition.Reason != l.Snapshot().Reason {
 			l.log().Info("Cannot connect", "reason", condition.Reason, "cause", condition.Message)
 		}
-		failures++
-		l.publish(Snapshot{Snapshot: spoke.Snapshot{Condition: condition}}, func(now time.Time) bool {
-			return l.trouble.onFailure(condition, wasRead, now)
+		var retryNow bool
+		l.publish(Snapshot{Snapshot: spoke.Snapshot{Condition: condition}}, func(now time.Time) (v verdict) {
+			if sound {
+				failures, l.trouble.interruptions = 0, 0
+			}
+			v, retryNow = l.trouble.onFailure(condition, wasRead, now)
+			return v
 		})
 
-		l.lane = pace.Bulk
-		if failures == 1 {
-			l.lane = pace.Normal
+		wait := quickRetry
+		if !retryNow {
+			l.lane = pace.Bulk
+			if failures++; failures == 1 {
+				l.lane = pace.Normal
+			}
+			wait = l.shorten(max(pace.Backoff(failures, limit), condition.RetryAfter))
 		}
 		select {
-		case <-time.After(l.shorten(max(pace.Backoff(failures, limit), condition.RetryAfter))):
+		case <-time.After(wait):
 		case <-ctx.Done():
 		}
 	}
@@ -114,11 +135,12 @@ func (l *Link) runSession(ctx context.Context, cause string) (end spoke.Conditio
 				l.fleet.connections.Inc()
 				l.log().Info("Connected", "cause", cause)
 			}
-			l.publish(Snapshot{Snapshot: snapshot, Session: session}, func(now time.Time) bool {
-				return l.trouble.onReading(snapshot.Condition, now)
+			l.publish(Snapshot{Snapshot: snapshot, Session: session}, func(now time.Time) verdict {
+				return l.trouble.onReading(snapshot, now)
 			})
 			l.lane = pace.Normal
 		},
+		Proven: func(at time.Time) { l.moveExpiry(func() { l.trouble.onProof(at) }) },
 	})
 	if !readSince.IsZero() {
 		l.fleet.connections.Dec()
@@ -144,12 +166,27 @@ func (l *Link) shorten(wait time.Duration) time.Duration {
 	return l.trouble.shorten(wait, time.Now())
 }
 
-// publish stores a snapshot. judge is called under the lock, and says whether it is tentative.
-func (l *Link) publish(snapshot Snapshot, judge func(now time.Time) bool) {
-	snapshot.Lane, snapshot.At = l.lane, time.Now()
+// moveExpiry calls move under the lock, and sets the timer to match.
+func (l *Link) moveExpiry(move func()) {
 	l.mu.Lock()
-	snapshot.Tentative = judge(snapshot.At)
+	before, now := l.trouble.expires, time.Now()
+	move()
+	after := l.trouble.expires
+	l.mu.Unlock()
+	if !after.Equal(before) {
+		l.expiry.Reset(after.Sub(now))
+	}
+	if !now.Before(before) && now.Before(after) {
+		l.notify(pace.Normal)
+	}
+}
+
+// publish stores a snapshot. judge is called under the lock.
+func (l *Link) publish(snapshot Snapshot, judge func(now time.Time) verdict) {
+	snapshot.At = time.Now()
+	l.mu.Lock()
+	snapshot.verdict = judge(snapshot.At)
 	l.snapshot = snapshot
 	l.mu.Unlock()
-	l.notify(snapshot.Lane)
+	l.notify(l.lane)
 }

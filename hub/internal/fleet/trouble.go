@@ -3,74 +3,117 @@ package fleet
 import (
 	"time"
 
+	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/spoke"
+)
+
+const (
+	// A large fleet's first dials wait in line. That wait is excused for this long, or a restart
+	// would write twice to every cluster at the end of the line.
+	maxFirstWait = 4 * time.Minute
+
+	// A connection that is cut while it works, as by a GOAWAY, is replaced at once, so many times in a row.
+	maxQuickRetries = 10
+	quickRetry      = 100 * time.Millisecond
+	// A resync goes on retrying such connections for this long, and then takes the failure as its outcome.
+	forcedPatience = 10 * time.Second
 )
 
 // trouble is the one place that knows how long a cluster has been failing, and so whether that
 // counts yet. Trouble that may be a passing outage is tentative until it has lasted for the grace.
+// Beside that clock runs a second, which needs no failure: only a new proof winds it up again.
+//
 // The methods take the time as an argument and do nothing else.
 type trouble struct {
 	grace time.Duration
-	// forced is true until a resync has its outcome, which gets no grace.
-	forced bool
-	// sourceSince is when a source began to fail, and clusterSince when the cluster as a whole did.
-	sourceSince, clusterSince time.Time
+	// since is when the trouble began, or zero. Only a whole reading ends it, so a spoke cannot
+	// restart the grace by failing in a new way.
+	since time.Time
+	// expires is when the last proof that the spoke is followed runs out.
+	expires time.Time
+	// forcedAt is when a resync began, or zero once its outcome has been taken. It gets no grace.
+	forcedAt time.Time
+	// interruptions counts the connections in a row that were cut short.
+	interruptions int
 }
 
-// onReading takes in a snapshot, and reports whether its state is tentative.
-func (t *trouble) onReading(condition spoke.Condition, now time.Time) (tentative bool) {
-	t.clusterSince = time.Time{}
-	switch {
-	case condition.Incomplete:
-		return true
-	case condition.Transient:
-		t.sourceSince = t.start(t.sourceSince, now)
-	default:
-		t.sourceSince = time.Time{}
+// verdict says how far a snapshot may be believed.
+type verdict struct {
+	// Tentative is true while trouble has not lasted long enough to change the cluster's state.
+	Tentative bool
+	// Forced is true of the outcome of a resync.
+	Forced bool
+}
+
+func (t *trouble) forced() bool { return !t.forcedAt.IsZero() }
+
+// proofLife is how long a proof holds: until the next is due, and then for the grace.
+func (t *trouble) proofLife() time.Duration { return spoke.ProofInterval + t.grace }
+
+func (t *trouble) onProof(at time.Time) { t.expires = at.Add(t.proofLife()) }
+
+// onDial ends the excuse of a first dial that waited in line.
+func (t *trouble) onDial(now time.Time) {
+	if limit := now.Add(t.proofLife()); limit.Before(t.expires) {
+		t.expires = limit
 	}
-	t.forced = false
-	return t.graceLeft(t.sourceSince, now) > 0
 }
 
-// onFailure takes in the end of a connection, and reports whether its state is tentative.
-// wasRead is true if the connection gave a snapshot first.
-func (t *trouble) onFailure(condition spoke.Condition, wasRead bool, now time.Time) (tentative bool) {
+// onReading takes in a snapshot.
+func (t *trouble) onReading(snapshot spoke.Snapshot, now time.Time) verdict {
+	switch {
+	case snapshot.Incomplete:
+		return verdict{Tentative: true}
+	case snapshot.State != report.Current && snapshot.Transient:
+		t.start(now)
+	default:
+		t.since = time.Time{}
+	}
+	// A resync also waits for the optional sources, but not for ever.
+	awaited := snapshot.Pending && now.Sub(t.forcedAt) < t.proofLife()
+	return verdict{Tentative: t.graceLeft(now) > 0, Forced: t.forced() && !awaited}
+}
+
+// onFailure takes in the end of a connection. wasRead is true if it gave a snapshot first.
+// It also reports whether to dial again at once.
+func (t *trouble) onFailure(condition spoke.Condition, wasRead bool, now time.Time) (v verdict, retryNow bool) {
+	if condition.Interrupted && t.interruptions < maxQuickRetries && (!t.forced() || now.Sub(t.forcedAt) < forcedPatience) {
+		t.interruptions++
+		if t.since.IsZero() {
+			t.since = now
+		}
+		return verdict{Tentative: true}, true
+	}
 	// A refusal counts at once, unless it comes in an outage: an API server that is starting refuses too.
-	if condition.Transient || t.forced {
-		t.clusterSince = t.start(t.clusterSince, now)
+	if condition.Transient || t.forced() {
+		t.start(now)
 	}
 	// A dropped connection starts the clock, but only a failed attempt shows that the spoke is down.
-	tentative = !t.forced && (t.graceLeft(t.clusterSince, now) > 0 || wasRead && condition.Transient)
-	t.forced = false
-	return tentative
+	return verdict{Tentative: !t.forced() && (t.graceLeft(now) > 0 || wasRead && condition.Transient), Forced: t.forced()}, false
 }
 
-// start returns when the trouble began.
-func (t *trouble) start(since, now time.Time) time.Time {
+// start notes that there is trouble now.
+func (t *trouble) start(now time.Time) {
 	switch {
-	case t.forced:
-		return now.Add(-t.grace)
-	case since.IsZero():
-		return now
-	default:
-		return since
+	case t.forced():
+		t.since = now.Add(-t.grace)
+	case t.since.IsZero():
+		t.since = now
 	}
 }
 
-func (t *trouble) graceLeft(since, now time.Time) time.Duration {
-	if since.IsZero() {
+func (t *trouble) graceLeft(now time.Time) time.Duration {
+	if t.since.IsZero() {
 		return 0
 	}
-	return t.grace - now.Sub(since)
+	return t.grace - now.Sub(t.since)
 }
 
 // shorten cuts a back-off so that there is an attempt when the grace runs out. Trouble then counts
 // on time, and only if it is still there.
 func (t *trouble) shorten(wait time.Duration, now time.Time) time.Duration {
-	for _, since := range []time.Time{t.clusterSince, t.sourceSince} {
-		if left := t.graceLeft(since, now); left > 0 {
-			wait = min(wait, left)
-		}
+	if left := t.graceLeft(now); left > 0 {
+		return min(wait, left)
 	}
 	return wait
 }

@@ -9,8 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
+	"github.com/spokewatch/spokewatch/internal/lease"
 )
 
 // The names under which a hub serves ClusterDeployments.
@@ -38,11 +40,13 @@ type Deployment struct {
 
 	// cluster replaces the other fields in an object that Trim has returned.
 	cluster *cluster.Cluster
+	trimmed bool
 }
 
 type spec struct {
 	Installed       bool `json:"installed"`
 	ClusterMetadata struct {
+		ClusterID                string                      `json:"clusterID"`
 		AdminKubeconfigSecretRef corev1.LocalObjectReference `json:"adminKubeconfigSecretRef"`
 	} `json:"clusterMetadata"`
 	ControlPlaneConfig struct {
@@ -56,6 +60,7 @@ type spec struct {
 }
 
 type status struct {
+	APIURL     string                   `json:"apiURL"`
 	PowerState hivev1.ClusterPowerState `json:"powerState"`
 	Conditions []condition              `json:"conditions"`
 }
@@ -67,13 +72,20 @@ type condition struct {
 
 // Trim returns what a cache should hold in the object's place. Of a cluster that another agent
 // owns, that is only its name.
-func (d *Deployment) Trim(owned bool) *Deployment {
-	trimmed := &Deployment{ObjectMeta: cluster.Identity(&d.ObjectMeta)}
-	if owned {
-		trimmed.cluster = d.Cluster()
+func (d *Deployment) Trim(scope lease.Scope, secret cluster.SecretName) *Deployment {
+	// An informer may hand over an object that it has had trimmed before.
+	if d.trimmed {
+		return d
+	}
+	trimmed := &Deployment{ObjectMeta: cluster.Identity(&d.ObjectMeta), trimmed: true}
+	if scope.Covers(types.NamespacedName{Namespace: d.Namespace, Name: d.Name}, d.Labels) {
+		trimmed.cluster = d.describe(secret)
 	}
 	return trimmed
 }
+
+// Cluster returns the cluster of a trimmed object, or nil if it is another agent's.
+func (d *Deployment) Cluster() *cluster.Cluster { return d.cluster }
 
 // DeepCopyObject implements runtime.Object. The copy shares what nothing ever changes.
 func (d *Deployment) DeepCopyObject() runtime.Object {

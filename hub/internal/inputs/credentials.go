@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 
@@ -12,11 +13,17 @@ import (
 	"github.com/spokewatch/spokewatch/spoke"
 )
 
+// Hive rebuilds key kubeconfig from key raw-kubeconfig, and so undoes a repair of the first alone.
+const repairAdminSecret = "Store the admin kubeconfig under both kubeconfig and raw-kubeconfig."
+
 func (r *Reader) loadCredentials(ctx context.Context, c *cluster.Cluster) (loaded, error) {
 	switch secret, err := r.secret(ctx, c); {
+	case apierrors.IsNotFound(err) && c.Address != nil:
+		return loaded{Access: misconfigured("SecretMissing",
+			"Secret %.253q was not found in namespace %s. Create it with spokewatch enroll, or with a ManagedServiceAccount.", c.Input.Name, c.Name.Namespace)}, nil
 	case apierrors.IsNotFound(err):
 		return loaded{Access: misconfigured("SecretMissing",
-			"Secret %.253q was not found in the ClusterDeployment's namespace. Create it, or correct adminKubeconfigSecretRef.", c.Input.Name)}, nil
+			"Secret %.253q was not found in the ClusterDeployment's namespace. Create it under that name, since Hive does not let adminKubeconfigSecretRef change.", c.Input.Name)}, nil
 	case apierrors.IsForbidden(err):
 		return loaded{poll: true, Access: misconfigured("SecretForbidden",
 			"The agent is forbidden to read Secret %s. Let its service account get Secrets in this namespace.", c.Input.Name)}, nil
@@ -28,17 +35,46 @@ func (r *Reader) loadCredentials(ctx context.Context, c *cluster.Cluster) (loade
 }
 
 func (r *Reader) accessBy(secret *corev1.Secret, c *cluster.Cluster) Access {
-	kubeconfig := secret.Data["kubeconfig"]
-	if len(kubeconfig) == 0 {
-		return misconfigured("KubeconfigMissing", "Secret %s has no key kubeconfig, or it is empty. Store the admin kubeconfig there.", secret.Name)
-	}
 	options := r.Endpoint
 	options.URLOverride, options.IPOverride = c.URLOverride, c.IPOverride
+	kubeconfig := secret.Data["kubeconfig"]
+	switch {
+	case len(kubeconfig) == 0 && c.Address != nil:
+		return accessByToken(secret, c.Address, options)
+	case len(kubeconfig) == 0:
+		return misconfigured("KubeconfigMissing", "Secret %s has no key kubeconfig, or it is empty. %s", secret.Name, repairAdminSecret)
+	}
 	endpoint, err := spoke.NewEndpoint(kubeconfig, options)
+	switch {
+	case err == nil:
+		return Access{Endpoint: endpoint}
+	case c.Address == nil:
+		return misconfigured("KubeconfigInvalid", "Secret %s cannot be used: %s. %s", secret.Name, err, repairAdminSecret)
+	}
+	return misconfigured("KubeconfigInvalid", "Secret %s cannot be used: %s.", secret.Name, err)
+}
+
+// accessByToken reads a Secret as a ManagedServiceAccount writes it.
+func accessByToken(secret *corev1.Secret, address *cluster.Address, options spoke.EndpointOptions) Access {
+	token := secret.Data[corev1.ServiceAccountTokenKey]
+	switch {
+	case len(token) == 0:
+		return misconfigured("KubeconfigMissing", "Secret %s has neither key kubeconfig nor key token, or they are empty. Store one of them there.", secret.Name)
+	case address.URL == "":
+		return misconfigured("NoAddress", "Secret %s holds only a token, and %s gives no address. Set one there, or store a kubeconfig in the Secret.", secret.Name, address.Field)
+	}
+	authorities := bytes.TrimSpace(bytes.Join([][]byte{secret.Data[corev1.ServiceAccountRootCAKey], []byte(address.Authorities)}, []byte("\n")))
+	endpoint, err := spoke.NewTokenEndpoint(address.URL, token, authorities, options)
 	if err != nil {
-		return misconfigured("KubeconfigInvalid", "Secret %s cannot be used: %s.", secret.Name, err)
+		return misconfigured("TokenInvalid", "Secret %s cannot be used with %s: %s.", secret.Name, address.Field, err)
 	}
 	return Access{Endpoint: endpoint}
+}
+
+// Shared is the Access of a cluster whose Secret would be another's too.
+func Shared(c *cluster.Cluster) Access {
+	return misconfigured("SecretShared",
+		"Namespace %s has more than one cluster, and they would share Secret %s. Put {name} in --credentials-secret, or give each a namespace.", c.Name.Namespace, c.Input.Name)
 }
 
 func misconfigured(reason, format string, args ...any) Access {

@@ -6,6 +6,7 @@
 package inputs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -34,6 +35,8 @@ type Reader struct {
 	CachedVersion func(context.Context, schema.GroupVersionKind, types.NamespacedName) (version string, watched bool)
 	// Endpoint is what a kubeconfig may say.
 	Endpoint spoke.EndpointOptions
+	// Grace is how long the hub may fail to give an input before the cluster's state says so.
+	Grace time.Duration
 }
 
 // Access is how to reach a cluster, or why not. It is zero while the hub has not told either.
@@ -54,6 +57,8 @@ type Memory struct {
 	subject subject
 	version string
 	retries int
+	// failingSince is when the hub began to fail, or zero.
+	failingSince time.Time
 }
 
 // subject is all that an Access depends on, other than the content of the input.
@@ -61,7 +66,26 @@ type subject struct {
 	input                   cluster.Input
 	installing              bool
 	urlOverride, ipOverride string
+	url, authorities        string
 }
+
+func subjectOf(c *cluster.Cluster) subject {
+	s := subject{input: c.Input, installing: c.Undialled.State == report.Installing, urlOverride: c.URLOverride, ipOverride: c.IPOverride}
+	if c.Address != nil {
+		s.url, s.authorities = c.Address.URL, c.Address.Authorities
+	}
+	return s
+}
+
+// Demand is how fresh an Access has to be.
+type Demand int
+
+// The demands.
+const (
+	IfChanged Demand = iota // The hub is asked only if the input may have changed.
+	Fresh                   // The hub is asked.
+	Forced                  // The hub is asked, and its failure gets no grace.
+)
 
 // loaded is the result of one live read. Its version is empty if there was no object.
 type loaded struct {
@@ -71,44 +95,58 @@ type loaded struct {
 	poll bool
 }
 
-// Resolve brings the memory up to date, and returns its Access. It asks the hub only if the input
-// may have changed, or if force is set. When the hub fails, the last Access stands.
-func (r *Reader) Resolve(ctx context.Context, c *cluster.Cluster, m *Memory, force bool) Access {
-	installing := c.Undialled.State == report.Installing
-	if c.Undialled.State != "" && (!installing || c.Input.Name == "") {
+// Resolve brings the memory up to date, and returns its Access. When the hub fails, the last Access stands.
+func (r *Reader) Resolve(ctx context.Context, c *cluster.Cluster, m *Memory, demand Demand) Access {
+	wanted := subjectOf(c)
+	if c.Undialled.State != "" && (!wanted.installing || c.Input.Name == "") {
 		*m = Memory{}
 		return Access{Condition: c.Undialled}
 	}
-	if m.subject.installing != installing {
+	if m.subject.installing != wanted.installing {
 		*m = Memory{}
 	}
-	key := types.NamespacedName{Namespace: c.Key.Namespace, Name: c.Input.Name}
-	wanted := subject{c.Input, installing, c.URLOverride, c.IPOverride}
-	version, watched := r.CachedVersion(ctx, c.Input.Kind, key)
-	if !force && m.subject == wanted && m.version == version && (m.RetryAt.IsZero() || time.Now().Before(m.RetryAt)) {
+	version, watched := r.CachedVersion(ctx, c.Input.Kind, types.NamespacedName{Namespace: c.Name.Namespace, Name: c.Input.Name})
+	if demand == IfChanged && m.subject == wanted && m.version == version && (m.RetryAt.IsZero() || time.Now().Before(m.RetryAt)) {
 		return m.Access
 	}
 
 	load := r.loadCredentials
-	if installing {
+	if wanted.installing {
 		load = r.loadInstall
 	}
+	started := time.Now()
 	request, cancel := context.WithTimeout(ctx, pace.HubTimeout)
 	defer cancel()
 	result, err := load(request, c)
 	m.subject, m.version, m.RetryAt = wanted, result.version, time.Time{}
-	if err == nil {
-		m.Access = result.Access
-	} else if ctx.Err() == nil {
-		log.FromContext(ctx).Error(err, "Cannot read from the hub; will retry")
-	}
 	if err != nil || result.poll || !watched {
 		m.retries++
 		m.version, m.RetryAt = version, time.Now().Add(pace.Backoff(m.retries, pace.MaxHubBackoff))
 	} else {
 		m.retries = 0
 	}
+	if err == nil {
+		m.Access, m.failingSince = result.Access, time.Time{}
+	} else if ctx.Err() == nil {
+		log.FromContext(ctx).Error(err, "Cannot read from the hub; will retry")
+		r.endure(c, m, started, demand)
+	}
 	return m.Access
+}
+
+// endure takes in a failure of the hub. With no earlier Access to go on, the cluster is not being
+// read, and after the grace its state has to say so.
+func (r *Reader) endure(c *cluster.Cluster, m *Memory, started time.Time, demand Demand) {
+	if m.Access != (Access{}) {
+		return
+	}
+	m.failingSince = pace.Earliest(m.failingSince, started)
+	if counts := m.failingSince.Add(r.Grace); demand != Forced && time.Now().Before(counts) {
+		m.RetryAt = pace.Earliest(m.RetryAt, counts)
+		return
+	}
+	m.Access.Condition = cmp.Or(c.Undialled, spoke.Condition{State: report.Stale, Reason: "SecretUnavailable",
+		Message: "The hub's API server fails to give the agent Secret " + c.Input.Name + ", so the cluster is not read. The agent's log has the error."})
 }
 
 // checkName answers for a name that no object can have, and that a client would refuse to send.
@@ -123,7 +161,7 @@ func (r *Reader) secret(ctx context.Context, c *cluster.Cluster) (*corev1.Secret
 	secret := &corev1.Secret{}
 	err := checkName(c.Input)
 	if err == nil {
-		err = r.Hub.Get().Namespace(c.Key.Namespace).Resource("secrets").Name(c.Input.Name).Do(ctx).Into(secret)
+		err = r.Hub.Get().Namespace(c.Name.Namespace).Resource("secrets").Name(c.Input.Name).Do(ctx).Into(secret)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("getting Secret %.253q: %w", c.Input.Name, err)

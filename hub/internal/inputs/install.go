@@ -61,7 +61,7 @@ func (r *Reader) readAssistedInstall(ctx context.Context, c *cluster.Cluster) (s
 	}
 	kind := c.Input.Kind
 	data, err := r.Hub.Get().AbsPath("/apis", kind.Group, kind.Version).
-		Namespace(c.Key.Namespace).Resource("agentclusterinstalls").Name(c.Input.Name).DoRaw(ctx)
+		Namespace(c.Name.Namespace).Resource("agentclusterinstalls").Name(c.Input.Name).DoRaw(ctx)
 	var object metav1.PartialObjectMetadata
 	if err == nil {
 		err = json.Unmarshal(data, &object)

@@ -15,13 +15,16 @@ type Lane int
 
 // The lanes.
 const (
-	Urgent Lane = iota // A person is waiting.
-	Normal             // One cluster has changed.
-	Bulk               // The whole fleet may be in line, as after a restart.
+	Blocking Lane = iota // A gate closes on news from its spoke.
+	Closing              // A gate closes as its cluster stops being current. An outage brings many at once.
+	Urgent               // A person is waiting for a resync.
+	Normal               // One cluster has changed.
+	Detail               // Only a report has changed.
+	Bulk                 // The whole fleet may be in line, as after a restart.
 	laneCount
 )
 
-// One turn in this many goes to the last lane in use, so that a busy fleet cannot starve it.
+// One turn in this many goes to the lanes behind the first in use, to each in turn, so that none starves.
 const fairTurn = 10
 
 // Turnstile admits work at a steady rate, by lane and then in order of arrival. It limits how
@@ -32,7 +35,9 @@ type Turnstile struct {
 	mu    sync.Mutex
 	lanes [laneCount]list.List
 	turns int
-	timer *time.Timer
+	// lastFair is the lane that had the last fair turn.
+	lastFair Lane
+	timer    *time.Timer
 }
 
 // Ticket is a place in line.
@@ -85,7 +90,11 @@ func (t *Turnstile) Waiting() int {
 }
 
 func (t *Turnstile) waiting() int {
-	return t.lanes[Urgent].Len() + t.lanes[Normal].Len() + t.lanes[Bulk].Len()
+	count := 0
+	for lane := range t.lanes {
+		count += t.lanes[lane].Len()
+	}
+	return count
 }
 
 func (t *Turnstile) arm() {
@@ -98,19 +107,31 @@ func (t *Turnstile) turn() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for t.waiting() > 0 && t.limiter.Allow() {
-		t.turns++
-		var next *Ticket
-		for lane := range t.lanes {
-			if front := t.lanes[lane].Front(); front != nil && (next == nil || t.turns%fairTurn == 0) {
-				next = front.Value.(*Ticket)
-			}
-		}
+		next := t.lanes[t.nextLane()].Front().Value.(*Ticket)
 		next.leave()
 		next.admitted = true
 		next.admit()
 	}
 	t.timer = nil
 	t.arm()
+}
+
+// nextLane chooses among the lanes in use, of which there must be one.
+func (t *Turnstile) nextLane() Lane {
+	first := Blocking
+	for t.lanes[first].Len() == 0 {
+		first++
+	}
+	if t.turns++; t.turns%fairTurn != 0 {
+		return first
+	}
+	for step := range laneCount {
+		if lane := (t.lastFair + 1 + step) % laneCount; lane != first && t.lanes[lane].Len() > 0 {
+			t.lastFair = lane
+			return lane
+		}
+	}
+	return first
 }
 
 // Admitted reports whether the ticket's turn has come. If not, it moves the ticket up to lane.

@@ -24,6 +24,10 @@ type Destination struct {
 	// lostRaces and failures count those in a row.
 	lostRaces, failures int
 	retryAt             time.Time
+	// closingRetryAt is the back-off of a patch that closes a gate. It is zero until one has failed.
+	closingRetryAt time.Time
+	// refused is true if the hub has judged the last patch, and would likely judge the next the same.
+	refused bool
 	// logged identifies the last patch that a dry run showed.
 	logged uint64
 }
@@ -41,6 +45,14 @@ func (d *Destination) Failing() bool { return d.failures > 0 }
 func (d *Destination) AwaitsCache(object *cluster.Object) (until time.Time, waiting bool) {
 	return d.outdatedUntil, d.outdated == object.ResourceVersion && time.Now().Before(d.outdatedUntil)
 }
+
+// CacheIsBehind reports whether the cache still has this copy long after it was replaced.
+func (d *Destination) CacheIsBehind(object *cluster.Object) bool {
+	return d.outdated == object.ResourceVersion && !time.Now().Before(d.outdatedUntil)
+}
+
+// LosesRaces reports whether another writer changes the object faster than the cache shows it.
+func (d *Destination) LosesRaces() bool { return d.lostRaces >= maxLostRaces }
 
 // Reset gives up any place in line, and forgets everything but the object's pace.
 func (d *Destination) Reset() {

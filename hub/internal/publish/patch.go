@@ -4,7 +4,9 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -18,9 +20,11 @@ import (
 const (
 	fieldManager = "spokewatch"
 	// After losing this many races in a row to a busy writer, a patch that depends on nothing
-	// shared is guarded by the UID alone.
+	// shared and opens no gate is guarded by the UID alone.
 	maxLostRaces = 3
 )
+
+var errNotLeader = errors.New("the agent's Lease has run out")
 
 var errUndone = errors.New("the hub accepted the patch and changed nothing; a mutating admission webhook may be undoing it")
 
@@ -44,15 +48,32 @@ func touchesShared(change cluster.Change) bool {
 	return pin || message
 }
 
-func (w *Writer) patch(ctx context.Context, to *Destination, job Job) error {
-	patch := metadataPatch{UID: job.Object.UID, Change: job.Change}
-	if to.lostRaces < maxLostRaces || touchesShared(job.Change) {
+// guard gives a change its preconditions. whole is false if a part has been left for the next patch.
+func guard(to *Destination, job Job) (patch metadataPatch, whole bool) {
+	patch, whole = metadataPatch{UID: job.Object.UID, Change: job.Change}, true
+	if _, message := patch.Annotations[wellknown.HiveMinorUpgradeUnavailable]; message && to.LosesRaces() && job.closes() {
+		// A gate does not wait for a quiet moment in which to write Hive's annotation.
+		patch.Annotations, whole = maps.Clone(patch.Annotations), false
+		delete(patch.Annotations, wellknown.HiveMinorUpgradeUnavailable)
+	}
+	// The version also keeps a patch that was held up on its way from undoing a newer leader's.
+	if !to.LosesRaces() || touchesShared(patch.Change) || !job.closes() && job.Change.Opens(job.Object.Labels) {
 		patch.ResourceVersion = job.Object.ResourceVersion
 	}
+	return patch, whole
+}
+
+func (w *Writer) patch(ctx context.Context, job Job, patch metadataPatch) error {
 	if job.Lane == pace.Bulk {
 		defer w.bulk.Take(ctx)()
 	}
-	ctx, cancel := context.WithTimeout(ctx, pace.HubTimeout)
+	timeout := pace.HubTimeout
+	if w.options.HeldUntil != nil {
+		if timeout = min(timeout, time.Until(w.options.HeldUntil())); timeout <= 0 {
+			return errNotLeader
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	object := cluster.Metadata(job.Object.Kind)
 	object.Namespace, object.Name = job.Object.Key.Namespace, job.Object.Key.Name

@@ -38,6 +38,8 @@ type Options struct {
 	QPS      float64
 	Interval time.Duration
 	DryRun   bool
+	// HeldUntil is when the agent's Lease runs out, after which it writes nothing. It is nil without a Lease.
+	HeldUntil func() time.Time
 	// Kinds are those that may be written, so that their metrics can start at zero.
 	Kinds []string
 }
@@ -88,10 +90,13 @@ func (w *Writer) Collectors() []prometheus.Collector {
 type Job struct {
 	Object *cluster.Object
 	Change cluster.Change
-	Lane   pace.Lane
+	// Lane is from LaneOf.
+	Lane pace.Lane
 	// Enqueue is called when a job that had to wait in line may go. It must not block.
 	Enqueue func(pace.Lane)
 }
+
+func (j Job) closes() bool { return j.Lane <= pace.Closing }
 
 // Outcome is what became of a Job.
 type Outcome int
@@ -110,6 +115,8 @@ type Result struct {
 	RetryAt time.Time
 	// Refusal is the hub's answer, the first time in a row that it refuses this object's patch.
 	Refusal error
+	// Partly is true if the patch that was Written left out Hive's annotation.
+	Partly bool
 }
 
 // Write sends the change if the limits allow it now.
@@ -123,23 +130,35 @@ func (w *Writer) Write(ctx context.Context, to *Destination, job Job) Result {
 		return Result{Outcome: InStep}
 	}
 	if to.expedited {
-		job.Lane = pace.Urgent
+		job.Lane = min(job.Lane, pace.Urgent)
 	}
 	if retryAt, admitted := w.admit(to, job); !admitted {
 		return Result{Outcome: Postponed, RetryAt: retryAt}
 	}
-	return w.conclude(ctx, to, job.Object, w.patch(ctx, to, job))
+	patch, whole := guard(to, job)
+	result := w.conclude(ctx, to, job, w.patch(ctx, job, patch))
+	result.Partly = !whole
+	return result
 }
 
-// admit applies the back-off, the object's own pace and then the fleet's.
+// admit applies the back-off, the object's own pace and then the fleet's. A patch that closes a gate skips the second.
 func (w *Writer) admit(to *Destination, job Job) (retryAt time.Time, admitted bool) {
 	if to.limiter == nil {
 		to.limiter = rate.NewLimiter(rate.Every(w.options.Interval), objectBurst)
 	}
-	if !to.expedited {
-		if time.Now().Before(to.retryAt) {
-			return to.retryAt, false
+	switch {
+	case to.expedited:
+	case job.closes():
+		if time.Now().Before(to.closingRetryAt) {
+			return to.closingRetryAt, false
 		}
+		// Patches that the hub keeps refusing must not hold up those that it would take.
+		if to.refused && !to.closingRetryAt.IsZero() {
+			job.Lane = pace.Normal
+		}
+	case time.Now().Before(to.retryAt):
+		return to.retryAt, false
+	default:
 		if wait := pace.UntilToken(to.limiter); wait > 0 {
 			w.throttled.WithLabelValues("cluster").Inc()
 			return time.Now().Add(wait), false
@@ -157,7 +176,8 @@ func (w *Writer) admit(to *Destination, job Job) (retryAt time.Time, admitted bo
 }
 
 // conclude records how a patch went.
-func (w *Writer) conclude(ctx context.Context, to *Destination, object *cluster.Object, err error) Result {
+func (w *Writer) conclude(ctx context.Context, to *Destination, job Job, err error) Result {
+	object := job.Object
 	count := func(result string) { w.writes.WithLabelValues(object.Kind.Kind, result).Inc() }
 	switch {
 	case err == nil:
@@ -174,6 +194,9 @@ func (w *Writer) conclude(ctx context.Context, to *Destination, object *cluster.
 		}
 		to.markOutdated(object)
 		return Result{Outcome: Postponed, RetryAt: to.outdatedUntil}
+	case errors.Is(err, errNotLeader):
+		// The Lease is about to be renewed, or the agent to exit.
+		return Result{Outcome: Postponed, RetryAt: time.Now().Add(time.Second)}
 	case ctx.Err() != nil:
 		count("error")
 		return Result{Outcome: Postponed}
@@ -181,7 +204,7 @@ func (w *Writer) conclude(ctx context.Context, to *Destination, object *cluster.
 	to.failures++
 	log.FromContext(ctx).Error(errors.New(report.Printable(err.Error())), "Cannot write; will retry", "kind", object.Kind.Kind, "failures", to.failures)
 	result, limit := Result{Outcome: Postponed}, pace.MaxHubBackoff
-	if isRefusal(err) {
+	if to.refused = isRefusal(err); to.refused {
 		count("rejected")
 		if limit = maxRejectionBackoff; to.failures == 1 {
 			result.Refusal = err
@@ -190,7 +213,10 @@ func (w *Writer) conclude(ctx context.Context, to *Destination, object *cluster.
 		count("error")
 	}
 	to.expedited, to.retryAt = false, time.Now().Add(pace.Backoff(to.failures, limit))
-	result.RetryAt = to.retryAt
+	if result.RetryAt = to.retryAt; job.closes() {
+		to.closingRetryAt = time.Now().Add(pace.Backoff(to.failures, pace.MaxHubBackoff))
+		result.RetryAt = to.closingRetryAt
+	}
 	return result
 }
 

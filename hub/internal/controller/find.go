@@ -1,0 +1,174 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/spokewatch/spokewatch/hub/internal/cluster"
+	"github.com/spokewatch/spokewatch/hub/internal/hive"
+	"github.com/spokewatch/spokewatch/hub/internal/ocm"
+	"github.com/spokewatch/spokewatch/hub/internal/pace"
+	"github.com/spokewatch/spokewatch/internal/pairing"
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
+)
+
+// recheckCache is how often a cluster is read from the API server while the cache is wrong about it.
+const recheckCache = 5 * time.Second
+
+// found is what this agent has to look after under one name.
+type found struct {
+	// cluster is nil if there is none to follow.
+	cluster *cluster.Cluster
+	// mirror is the ManagedCluster that gets copies of the labels, or nil. With no cluster, it has
+	// lost its ClusterDeployment.
+	mirror *cluster.Object
+}
+
+// versions identifies the copies of the objects that were found.
+type versions struct{ cluster, mirror string }
+
+func (f found) versions() (v versions) {
+	if f.cluster != nil {
+		v.cluster = f.cluster.ResourceVersion
+	}
+	if f.mirror != nil {
+		v.mirror = f.mirror.ResourceVersion
+	}
+	return v
+}
+
+// find reads from the cache, unless the agent's writes have shown that to be behind. recheck is
+// zero unless it still is.
+func (r *reconciler) find(ctx context.Context, name types.NamespacedName) (f found, recheck time.Time, err error) {
+	cached, err := r.read(ctx, name, r.cache)
+	record := r.records.get(name)
+	if err != nil || record == nil {
+		return cached, time.Time{}, err
+	}
+	behind := record.cacheIsBehind(cached)
+	if !behind && !record.writes.LosesRaces() && !record.mirrorWrites.LosesRaces() {
+		return cached, time.Time{}, nil
+	}
+
+	request, cancel := context.WithTimeout(ctx, pace.HubTimeout)
+	defer cancel()
+	live, err := r.read(request, name, byName{r.hub})
+	if err != nil {
+		log.FromContext(ctx).Error(err, "Cannot check the cache against the hub")
+		return cached, time.Now().Add(recheckCache), nil
+	}
+	if record.wrongInCache = nil; behind && live.versions() != cached.versions() {
+		record.wrongInCache, recheck = new(cached.versions()), time.Now().Add(recheckCache)
+		if r.options.Relist.Relist() {
+			log.FromContext(ctx).Info("The cache does not match the hub, as after a restore from a backup; listing afresh")
+		}
+	}
+	return live, recheck, nil
+}
+
+// getter is the part of a client.Reader that read needs.
+type getter interface {
+	Get(context.Context, client.ObjectKey, client.Object, ...client.GetOption) error
+}
+
+// read gives a cluster to its ClusterDeployment if it has one, whichever agent's that is.
+func (r *reconciler) read(ctx context.Context, name types.NamespacedName, from getter) (found, error) {
+	deployment, hasDeployment := &hive.Deployment{}, false
+	if r.hasHive.Load() {
+		err := from.Get(ctx, name, deployment)
+		if client.IgnoreNotFound(err) != nil {
+			return found{}, err
+		}
+		hasDeployment = err == nil
+	}
+	managed, err := r.readManaged(ctx, name, from)
+	if err != nil {
+		return found{}, err
+	}
+
+	var f found
+	switch {
+	case hasDeployment:
+		if f.cluster = deployment.Trim(r.options.Scope, r.options.Secret).Cluster(); f.cluster == nil {
+			return found{}, nil
+		}
+	case managed != nil && managed.Cluster() != nil:
+		return found{cluster: managed.Cluster()}, nil
+	}
+	// Labels that a ManagedCluster has are kept true even without --mirror-managed-clusters, as when
+	// it has gained a ClusterDeployment. Otherwise its gates would stay as they were.
+	if managed != nil && (managed.Object().Labels[wellknown.LabelState] != "" || r.options.Mirror && hasDeployment && !managed.Object().Deleting) {
+		f.mirror = managed.Object()
+	}
+	return f, nil
+}
+
+// readManaged returns nil if the cluster has no ManagedCluster, or the agent watches none.
+func (r *reconciler) readManaged(ctx context.Context, name types.NamespacedName, from getter) (*ocm.ManagedCluster, error) {
+	managedName, paired := pairing.ManagedClusterOf(name)
+	if !paired || !r.options.watchesManagedClusters() {
+		return nil, nil
+	}
+	managed := &ocm.ManagedCluster{}
+	if err := from.Get(ctx, client.ObjectKey{Name: managedName}, managed); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return managed.Trim(r.options.Scope, r.options.Secret), nil
+}
+
+// neighbours names the clusters of a namespace, whichever agent's they are. It stops at a few, which
+// is enough to tell whether a Secret is shared.
+func (r *reconciler) neighbours(ctx context.Context, namespace string) (names []types.NamespacedName) {
+	var deployments hive.DeploymentList
+	if r.hasHive.Load() {
+		// Listing from the cache fails only at shutdown.
+		_ = r.cache.List(ctx, &deployments, client.InNamespace(namespace), client.Limit(3))
+	}
+	for i := range deployments.Items {
+		names = append(names, client.ObjectKeyFromObject(&deployments.Items[i]))
+	}
+	if own := pairing.ClusterDeploymentOf(namespace); r.options.Scope.ManagedClusters && !slices.Contains(names, own) {
+		if managed, _ := r.readManaged(ctx, own, r.cache); managed != nil {
+			names = append(names, own)
+		}
+	}
+	return names
+}
+
+// byName gets an object by listing its name, which needs no right beyond those that the cache needs.
+type byName struct{ hub client.Reader }
+
+func (b byName) Get(ctx context.Context, key client.ObjectKey, into client.Object, _ ...client.GetOption) error {
+	options := []client.ListOption{client.InNamespace(key.Namespace), client.MatchingFields{metav1.ObjectNameField: key.Name}}
+	switch into := into.(type) {
+	case *hive.Deployment:
+		var list hive.DeploymentList
+		err := b.hub.List(ctx, &list, options...)
+		return takeOnly(list.Items, into, key, err)
+	case *ocm.ManagedCluster:
+		var list ocm.ManagedClusterList
+		err := b.hub.List(ctx, &list, options...)
+		return takeOnly(list.Items, into, key, err)
+	}
+	return fmt.Errorf("cannot list %T", into)
+}
+
+func takeOnly[T any](items []T, into *T, key client.ObjectKey, err error) error {
+	switch {
+	case err != nil:
+		return fmt.Errorf("reading %s: %w", key, err)
+	case len(items) == 0:
+		return apierrors.NewNotFound(schema.GroupResource{}, key.Name)
+	}
+	*into = items[0]
+	return nil
+}

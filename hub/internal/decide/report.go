@@ -1,0 +1,123 @@
+package decide
+
+import (
+	"slices"
+	"time"
+
+	"github.com/spokewatch/spokewatch/hub/internal/cluster"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/pkg/report"
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
+	"github.com/spokewatch/spokewatch/spoke"
+)
+
+// Two agents see one change of state at most this far apart.
+const sameMoment = 10 * time.Minute
+
+// freezes reports whether a state leaves the facts' labels exactly as they are found.
+func freezes(state report.State) bool { return state == report.Paused || state == report.Deleting }
+
+// nextReport also says whether the agent can put its name to the report. known may be nil.
+func (d *draft) nextReport(known *report.Report) (next report.Report, vouched bool) {
+	if known == nil {
+		known = d.blank("")
+	}
+	last := *known
+	if last.ClusterID != report.CutClusterID(last.ClusterID) {
+		last.ClusterID = ""
+	}
+	d.interpret(last)
+
+	adopted := adoptsState(last, d.seen)
+	if !adopted && !d.memory.concluded && !isHearsayHarmless(last.State) {
+		// The state on the hub is another agent's word, or nobody's. It may stand until the proof
+		// expires, but is never written anew. News that closes a gate cannot wait for that.
+		if adopted = d.seen.State == report.Partial && d.blocks(last); !adopted {
+			return report.Report{}, false
+		}
+	}
+	if adopted {
+		d.adoptState(&last)
+	}
+	d.noteCredentials(&last)
+	if freezes(last.State) {
+		d.memory.timers = nil
+		return last.WithoutVerdicts(), true
+	}
+	next, waits := d.merge(last)
+	d.memory.timers = waits.Timers
+	d.lookAgainAt(waits.LookAgain)
+	return next, true
+}
+
+// blank is the report of a cluster of which only its labels are known, and perhaps its id.
+func (d *draft) blank(clusterID string) *report.Report {
+	return &report.Report{Schema: report.Schema, ClusterID: clusterID, Inherited: labelledFamilies(d.cluster.Labels)}
+}
+
+// isHearsayHarmless reports whether a state may be repeated from a report that the agent did not make.
+func isHearsayHarmless(state report.State) bool {
+	return state != report.Current && state != report.Deleting && slices.Contains(report.States(), state)
+}
+
+// merge lays the observed facts over a report.
+func (d *draft) merge(last report.Report) (report.Report, spoke.Waits) {
+	settings := spoke.Settings{
+		Pin: d.pin, Accept: d.cluster.Annotations[wellknown.AnnotationAccept],
+		Policy: d.seen.Policy, Resync: d.seen.Forced, Timers: d.memory.timers, Now: d.now,
+	}
+	if request, found := d.cluster.Annotations[wellknown.AnnotationPinZone]; found {
+		settings.PinRequest = &request
+	}
+	return d.seen.Merge(last, settings)
+}
+
+// blocks reports whether the observed facts close one of the cluster's gates for a cause, and not only
+// because a source has yet to be read.
+func (d *draft) blocks(last report.Report) bool {
+	next, _ := d.merge(last)
+	labels := d.wantedLabels(next)
+	return slices.ContainsFunc(cluster.ClosedGates(d.cluster.Labels, labels), func(key string) bool {
+		return !report.IsVerdict(key) || labels[key] != string(readiness.Unknown)
+	})
+}
+
+func (d *draft) adoptState(next *report.Report) {
+	if next.State != d.seen.State || next.Since.After(d.now.Add(sameMoment)) {
+		next.Since = d.now.UTC().Truncate(time.Second)
+	}
+	next.State, next.Reason, next.Message = d.seen.State, d.seen.Reason, d.seen.Message
+	// Two agents that own one cluster agree on all but the time, so the first to write decides it.
+	if p := d.published; p != nil && p.State == next.State && p.Since.Sub(next.Since).Abs() <= sameMoment {
+		next.Since = p.Since
+	}
+	d.memory.concluded = true
+}
+
+// recordedPin is the pin label. Taking that away asks for a new pin, but only if the report stays:
+// a tool that replaces the whole object takes both, and means nothing by it.
+func (d *draft) recordedPin(known *report.Report) string {
+	if pin, found := d.cluster.Labels[wellknown.LabelPinnedZone]; found || d.memory.noRoom || pinOf(d.published) != "" {
+		return pin
+	}
+	return pinOf(known)
+}
+
+func pinOf(r *report.Report) string {
+	if r == nil || r.Zones == nil {
+		return ""
+	}
+	return r.Zones.Pin
+}
+
+// labelledFamilies leaves out the pin, which is a record of its own and needs no report.
+func labelledFamilies(labels map[string]string) []report.Family {
+	var families []report.Family
+	for key := range labels {
+		if family := report.FamilyOf(key); family != "" && key != wellknown.LabelPinnedZone {
+			families = append(families, family)
+		}
+	}
+	slices.Sort(families)
+	return slices.Compact(families)
+}

@@ -1,0 +1,104 @@
+package decide
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/spokewatch/spokewatch/hub/internal/cluster"
+	"github.com/spokewatch/spokewatch/pkg/report"
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
+	"github.com/spokewatch/spokewatch/spoke"
+)
+
+const (
+	// maxWaking is how long failed dials are put down to machines that are still starting.
+	maxWaking           = 30 * time.Minute
+	reasonWakingTooLong = "WaitingForMachines"
+)
+
+// interpret turns what the link saw into what it means for this cluster, whose last report is given.
+func (d *draft) interpret(last report.Report) {
+	d.expire(last)
+	d.identify(last)
+	d.excuseWaking(last)
+}
+
+// expire ends the benefit of the doubt once there is no recent proof.
+func (d *draft) expire(last report.Report) {
+	switch seen := &d.seen; {
+	case !seen.Unproven:
+	case seen.State == report.Current, seen.State == "" && !isHearsayHarmless(last.State) && last.State != "":
+		seen.Tentative, seen.Condition = false, spoke.Condition{State: report.Stale, Reason: "NoRecentProof",
+			Message: "The agent has not been able to read the cluster of late, and has seen no failure either. It may be overloaded, or its --dial-qps too low."}
+	case last.State != report.Partial && last.State != report.Unreachable:
+		// A link that keeps dropping is partial and unreachable by turns. That is worth one write.
+		seen.Tentative = false
+	}
+}
+
+// identify keeps another cluster's facts out of the report.
+func (d *draft) identify(last report.Report) {
+	switch id := d.seen.ClusterID; {
+	case last.ClusterID == "":
+	case id == nil:
+		if d.seen.Session != 0 {
+			// Until this connection has read the id, nobody knows whose facts these are.
+			d.seen.Snapshot.Snapshot = spoke.Snapshot{Condition: d.seen.Condition}
+		}
+	case *id != last.ClusterID && !d.accepts(*id):
+		d.seen.Tentative = false
+		d.seen.Snapshot.Snapshot = spoke.Snapshot{Condition: spoke.Condition{State: report.Misconfigured, Reason: "WrongCluster",
+			Message: fmt.Sprintf("The credentials lead to cluster %q, and these facts are of cluster %q. Correct the Secret or the address. "+
+				"If the cluster was rebuilt on purpose, put its new id in annotation %s.", *id, last.ClusterID, wellknown.AnnotationClusterID)}}
+	}
+}
+
+// accepts reports whether the hub names this id as the cluster's.
+func (d *draft) accepts(id string) bool {
+	named := strings.FieldsFunc(d.cluster.Annotations[wellknown.AnnotationClusterID], func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	return id != "" && slices.ContainsFunc(append(named, d.cluster.DeclaredID), func(name string) bool {
+		return strings.EqualFold(report.CutClusterID(name), id)
+	})
+}
+
+// excuseWaking calls a cluster that cannot be reached hibernating while its machines may be starting.
+func (d *draft) excuseWaking(last report.Report) {
+	seen := &d.seen
+	if !d.cluster.Waking || seen.State != "" && seen.State != report.Unreachable {
+		d.memory.wakingSince = time.Time{}
+		return
+	}
+	if seen.State == "" || seen.Tentative && (last.State == report.Current || last.State == report.Partial) {
+		return
+	}
+	if d.memory.wakingSince.IsZero() {
+		d.memory.wakingSince = d.now
+	}
+	deadline := d.memory.wakingSince.Add(maxWaking)
+	seen.Tentative, seen.Condition = false, cluster.Asleep
+	if last.Reason == reasonWakingTooLong || !d.now.Before(deadline) {
+		seen.Condition = spoke.Condition{State: report.Unreachable, Reason: reasonWakingTooLong,
+			Message: "Hive has been waiting for the cluster's machines for over 30 minutes, and its API server cannot be reached. Check the machines at the cloud provider."}
+	}
+	d.lookAgainAt(deadline)
+}
+
+// adoptsState reports whether the observed state replaces the known one.
+func adoptsState(known report.Report, seen Observation) bool {
+	switch {
+	case seen.State == "":
+		return false
+	case seen.Tentative:
+		// Trouble within the grace leaves the state alone. But a spoke that answers at all is no
+		// longer asleep or unreachable, so that much is worth saying at once.
+		return seen.State == report.Partial && known.State != report.Current && known.State != report.Partial
+	case known.State == report.Unreachable && seen.State == report.Unreachable && !seen.Forced:
+		// A dead cluster refuses, resets and times out in turn. That is one outage, and worth one write.
+		return !spoke.IsNoAnswer(known.Reason) || !spoke.IsNoAnswer(seen.Reason)
+	default:
+		return true
+	}
+}
