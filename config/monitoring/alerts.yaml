@@ -113,6 +113,15 @@ spec:
           annotations:
             summary: Several clusters see the same zone down.
             description: "Clusters with no Ready node in {{ $labels.zone }}: {{ $value }}. Run: spokewatch zone {{ $labels.zone }} -A"
+        # Operators are degraded for some minutes in many an update that goes well.
+        - alert: SpokewatchUpdateStalled
+          expr: sum(spokewatch_clusters_by_update_state{update_state="stalled"}) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: A cluster's update has stalled.
+            description: "Stalled updates: {{ $value }}. Run: spokewatch updates -A"
         - alert: SpokewatchPinDrifted
           expr: sum(spokewatch_clusters_by_zone_state{zone_state="drifted"}) > 0
           for: 1h

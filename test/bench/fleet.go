@@ -12,8 +12,14 @@ import (
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
 )
 
-// The kubelet reports an unchanged node's status this often.
-const heartbeatPeriod = 5 * time.Minute
+const (
+	budgets = 50
+	apis    = 200
+	// The kubelet reports an unchanged node's status this often, and an API server stores its counts of requests.
+	heartbeatPeriod = 5 * time.Minute
+	// In each period so many of a cluster's operators, and of its budgets, change in a way that does not matter.
+	idleUpdates = 5
+)
 
 // shape is a kind of cluster, encoded once in each of the two states that it switches between.
 type shape struct {
@@ -23,8 +29,8 @@ type shape struct {
 
 func newShape(build func() *fixture.Spoke, updates int) shape {
 	return shape{nodes: len(build().Nodes), content: map[bool]*simulator.Content{
-		false: simulator.Encode(build().RealSized(updates)),
-		true:  simulator.Encode(build().Blocked("DegradedPool", "One or more machine config pools are degraded.", "machine-config").RealSized(updates)),
+		false: simulator.Encode(build().RealSized(updates).InUse(budgets, apis)),
+		true:  simulator.Encode(build().Blocked("DegradedPool", "One or more machine config pools are degraded.", "machine-config").RealSized(updates).InUse(budgets, apis)),
 	}}
 }
 
@@ -37,7 +43,7 @@ type cluster struct {
 
 type fleet []*cluster
 
-// startFleet makes six-node clusters with 20 KB ClusterVersions, a tenth of them blocked. One in a
+// startFleet makes six-node clusters with every source at its real size, a tenth of them blocked. One in a
 // hundred has a 170 KB ClusterVersion, and one in five hundred has 500 nodes.
 func startFleet(ctx context.Context, hub *testbed.Hub, size int) (fleet, error) {
 	usual, longHistory := newShape(fixture.ThreeZone, 13), newShape(fixture.ThreeZone, 120)
@@ -98,6 +104,27 @@ func (f fleet) beat(ctx context.Context) {
 					return
 				}
 				c.spoke.Heartbeat(node)
+			}
+		}
+	}
+}
+
+// churn rewrites each cluster's other objects as they are rewritten at rest, evenly spread, until ctx ends.
+func (f fleet) churn(ctx context.Context) {
+	next := time.Now()
+	for round := 0; ; round++ {
+		for _, c := range f {
+			next = next.Add(heartbeatPeriod / time.Duration(idleUpdates*len(f)))
+			if sleep(ctx, time.Until(next)) != nil {
+				return
+			}
+			c.spoke.Touch(simulator.ClusterOperators, round)
+			c.spoke.Touch(simulator.Budgets, round)
+			if round%idleUpdates == 0 {
+				c.spoke.Touch(simulator.Pools, round/idleUpdates)
+			}
+			for i := range apis / idleUpdates {
+				c.spoke.Touch(simulator.APIs, round*apis/idleUpdates+i)
 			}
 		}
 	}

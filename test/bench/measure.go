@@ -48,6 +48,7 @@ func measure(ctx context.Context, size int, s settings) (_ result, err error) {
 		return result{}, err
 	}
 	go t.fleet.beat(ctx)
+	go t.fleet.churn(ctx)
 	for _, phase := range []func(context.Context) error{t.coldStart, t.atRest, t.underChange, t.restart, t.baseline} {
 		if err := phase(ctx); err != nil {
 			return result{}, err

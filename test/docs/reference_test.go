@@ -1,6 +1,7 @@
 package docs_test
 
 import (
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
@@ -26,6 +28,9 @@ func TestLabelValues(t *testing.T) {
 	requireEach(t, "docs/labels.md", slices.Concat(
 		constants(t, "pkg/report/report.go", "State"),
 		constants(t, "pkg/upgrade/upgrade.go", "Verdict"),
+		constants(t, "pkg/readiness/causes.go", "Name"),
+		constants(t, "pkg/readiness/update.go", "UpdateState"),
+		constants(t, "pkg/readiness/offer.go", "NoTargetReason"),
 		constants(t, "pkg/zone/status.go", "State"),
 		constants(t, "pkg/zone/status.go", "Role"),
 		constants(t, "pkg/etcd/etcd.go", "Safety"),
@@ -45,7 +50,7 @@ func TestReasons(t *testing.T) {
 func TestEvents(t *testing.T) {
 	_, section, _ := strings.Cut(read(t, "docs/labels.md"), "## Events")
 	section, _, _ = strings.Cut(section, "\n## ")
-	sent := matches(t, `, "([A-Z][a-z]+[A-Z]\w+)", `, code(t, "hub/internal/decide/events.go", "hub/internal/decide/zone_outage.go"))
+	sent := matches(t, `, "([A-Z][a-z]+[A-Z]\w+)", `, code(t, "hub/internal/decide/events.go", "hub/internal/decide/zone_outage.go", "hub/internal/decide/readiness_events.go"))
 	if diff := cmp.Diff(sent, matches(t, "`([A-Z]\\w+)`", section)); diff != "" {
 		t.Errorf("Event reasons (-code +docs/labels.md):\n%s", diff)
 	}
@@ -71,8 +76,8 @@ func TestRecipesThatPermitAnActionRequireFreshData(t *testing.T) {
 			}
 			recipes++
 			set, err := labels.ConvertSelectorToLabelsMap(recipe)
-			if err != nil || set[wellknown.LabelState] != "current" {
-				t.Errorf("%s: %s must be valid and require the state current: %v", path, recipe, err)
+			if err != nil || set[wellknown.LabelState] != "current" && !slices.ContainsFunc(slices.Collect(maps.Keys(set)), report.IsVerdict) {
+				t.Errorf("%s: %s must be valid and require a verdict or the state current: %v", path, recipe, err)
 			}
 		}
 		for _, alone := range regexp.MustCompile("(?:-l |\\| `)(spokewatch\\.io/(?:upgradeable|etcd-safe-to-scale)=\\w+)[\\s`]").FindAllStringSubmatch(page, -1) {

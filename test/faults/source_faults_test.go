@@ -21,7 +21,9 @@ func TestASourceFailsAlone(t *testing.T) {
 	changed := func() *fixture.Spoke {
 		return fixture.SingleZone(fixture.ZoneA).WithWorkers(fixture.ZoneB).Blocked("Changed", "text").WithMembers("2 of 3 members are available, x is unhealthy")
 	}
-	upgrade, zones, etcd := labels{"upgrade-blocker": "Changed"}, labels{"zone/" + fixture.ZoneB: "workers"}, labels{"etcd-safe-to-scale": "false"}
+	upgrade, zones, etcd := labels{"upgrade-blocker": "Changed"}, labels{"zone/" + fixture.ZoneB: "workers"}, testbed.LostMemberLabels()
+	// A cause needs only its own source, where a family needs all of them.
+	cause := labels{"cause/EtcdUnhealthy": "act"}
 	tests := []struct {
 		resource     simulator.Resource
 		fault        simulator.RequestFault
@@ -35,8 +37,8 @@ func TestASourceFailsAlone(t *testing.T) {
 		{simulator.Nodes, simulator.Body(`{"kind":"Status"}`), "Garbled", "Nodes", upgrade.With(etcd)},
 		{simulator.Nodes, simulator.Body(`{"kind":"NodeList","metadata":{"continue":"again"}}`), "TooLarge", "nodes", upgrade.With(etcd)},
 		{simulator.Etcds, simulator.Status(404), "NotFound", "Etcd", upgrade.With(zones)},
-		{simulator.Namespaces, simulator.Status(403), "Forbidden", "openshift-etcd", upgrade.With(zones)},
-		{simulator.Infrastructures, simulator.Status(403), "Forbidden", "Infrastructure", upgrade},
+		{simulator.Namespaces, simulator.Status(403), "Forbidden", "openshift-etcd", upgrade.With(zones).With(cause)},
+		{simulator.Infrastructures, simulator.Status(403), "Forbidden", "Infrastructure", upgrade.With(cause)},
 	}
 	var clusters []*testbed.Cluster
 	var spokes []*simulator.Spoke
@@ -230,6 +232,7 @@ func TestValuesThatNoRealServerWouldStore(t *testing.T) {
 		"state": "current", "upgradeable": "false", "hive": "true", "upgrade-blocker": "Unspecified", "version": "not-a-version", "updating": "false",
 		"zone-state": "pinned", "pinned-zone": "zone-one", "survives-zone-loss": "false",
 		"zone/zone-one": "quorum", "zone/unnamed": "workers", "zone/" + strings.Repeat("z", 63): "workers",
-		"topology": "Galactic-Cluster", "etcd-scaling-strategy": "HAScalingStrategy", "etcd-safe-to-scale": "true",
+		"topology": "Galactic-Cluster", "etcd-scaling-strategy": "HAScalingStrategy", "etcd-safe-to-scale": "true", "replace-ready": "true",
+		"upgrade-ready": "false", "cause/NotUpgradeable": "act", "patch-ready": "no-target", "channel": "stable-4.19", "update-state": "idle",
 	})
 }

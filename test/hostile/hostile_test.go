@@ -38,6 +38,12 @@ func answering(resource simulator.Resource, fault simulator.RequestFault) offend
 	}
 }
 
+func holding(content *simulator.Content) offender {
+	return func(b *testing.B, hub *testbed.Hub, cd *hivev1.ClusterDeployment) {
+		must(b, hub.Register(b.Context(), cd, simulate(b, content).Kubeconfig()))
+	}
+}
+
 func withKubeconfig(text string) offender {
 	return func(b *testing.B, hub *testbed.Hub, cd *hivev1.ClusterDeployment) {
 		must(b, hub.Register(b.Context(), cd, []byte(text)))
@@ -92,6 +98,7 @@ func BenchmarkBadInputs(b *testing.B) {
 		{"empty-items", 20, answering(simulator.All, simulator.Body(listOf(empties(128<<10-8)))), 320},
 		{"empty-nested", 20, answering(simulator.All, simulator.Body(listOf("["+dense+"]"))), 320},
 		{"empty-events", 20, answering(simulator.ClusterVersions, simulator.OnWatch(simulator.Body(strings.Repeat(`{"type":"MODIFIED","object":`+dense+"}\n", 5)))), 320},
+		{"2000-budgets-300-apis", 50, holding(simulator.Encode(fixture.Overwhelmed(2000, 300))), 320},
 		{"stall-at-1.1MB", 5, answering(simulator.All, unfinished(1_100_000)), 320},
 		{"stall-at-3MiB", 100, answering(simulator.All, unfinished(3<<20)), 640},
 	} {

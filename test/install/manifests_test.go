@@ -120,7 +120,7 @@ func awaitLabels(t *testing.T, server *testbed.Hub, object client.Object, want t
 	})
 }
 
-func TestTheSamplePlacementChoosesOnlyCurrentUpgradeableClusters(t *testing.T) {
+func TestTheSamplePlacementChoosesOnlyClustersThatAreReady(t *testing.T) {
 	sample := program.InRepo("config", "samples", "placement.yaml")
 	kubectl(t, hub.ControlPlane, "apply", "--validate=strict", "--warnings-as-errors", "-f", sample)
 	var placement clusterv1beta1.Placement
@@ -144,8 +144,10 @@ func TestTheSamplePlacementChoosesOnlyCurrentUpgradeableClusters(t *testing.T) {
 	}
 	spoke.Set(fixture.ThreeZone().Blocked("AdminAckRequired", "Acknowledge."))
 	expect(testbed.Labels{"state": "current", "upgradeable": "false"}, false)
+	spoke.Set(fixture.ThreeZone().PoolDegraded("worker"))
+	expect(testbed.Labels{"upgradeable": "true", "cause/PoolDegraded": "act"}, false)
 	spoke.Set(fixture.ThreeZone())
-	expect(testbed.Labels{"state": "current", "upgradeable": "true"}, true)
+	expect(testbed.Labels{"upgrade-ready": "true"}, true)
 	must(t, spoke.SetNetwork(simulator.Refuse))
 	expect(testbed.Labels{"state": "unreachable", "upgradeable": "true"}, false)
 }

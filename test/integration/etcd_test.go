@@ -50,7 +50,8 @@ func TestEtcdSafetyFollowsTheOperator(t *testing.T) {
 	degraded := func() *fixture.Spoke {
 		return fixture.ThreeZone().WithMembers("2 of 3 members are available, master-2 has not started")
 	}
-	safety := func(value string) labels { return labels{"etcd-safe-to-scale": value} }
+	safetyUnknown := labels{"etcd-safe-to-scale": "unknown", "replace-ready": "unknown"}
+	uncounted := safetyUnknown.With(labels{"upgrade-ready": "unknown", "patch-ready": "unknown"})
 
 	// Each step differs from the one before, so none can pass on the labels that it inherits.
 	for _, step := range []struct {
@@ -58,12 +59,12 @@ func TestEtcdSafetyFollowsTheOperator(t *testing.T) {
 		changes labels
 	}{
 		{fixture.ThreeZone(), nil},
-		{degraded(), safety("false")},
-		{fixture.ThreeZone().WithMembers("everything is lovely"), safety("unknown")},
+		{degraded(), testbed.LostMemberLabels()},
+		{fixture.ThreeZone().WithMembers("everything is lovely"), uncounted},
 		{fixture.ThreeZone().WithUnsafeOverride("true"), labels{"etcd-unsafe-override": "true"}},
-		{fixture.ThreeZone().WithEtcdCondition("EtcdMembersControllerDegraded", "no client"), safety("unknown")},
+		{fixture.ThreeZone().WithEtcdCondition("EtcdMembersControllerDegraded", "no client"), uncounted},
 		{fixture.ThreeZone().WithUnsafeOverride(`"false"`), nil},
-		{degraded().WithUnsafeOverride(`"True"`), labels{"etcd-safe-to-scale": "false", "etcd-unsafe-override": "true"}},
+		{degraded().WithUnsafeOverride(`"True"`), testbed.LostMemberLabels().With(labels{"etcd-unsafe-override": "true"})},
 	} {
 		spoke.set(t, step.objects)
 		cluster.ExpectExactly(testbed.ThreeZoneLabels().With(step.changes))
@@ -82,7 +83,7 @@ func TestEtcdSafetyFollowsTheOperator(t *testing.T) {
 	must(t, hub.Client.Delete(t.Context(), cluster.Get()))
 	must(t, spoke.Client.Delete(t.Context(), fixture.ThreeZone().Etcd))
 	spoke.set(t, rollingOut)
-	scene.Add("rolling", spoke.AdminKubeconfig()).ExpectExactly(testbed.ThreeZoneLabels().With(safety("unknown")))
+	scene.Add("rolling", spoke.AdminKubeconfig()).ExpectExactly(testbed.ThreeZoneLabels().With(safetyUnknown))
 }
 
 func installingFrom(secret string) func(*hivev1.ClusterDeployment) {

@@ -5,10 +5,6 @@ import (
 	"time"
 
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
-	corev1 "k8s.io/api/core/v1"
-	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
@@ -82,32 +78,15 @@ func TestPauseFreezesEverythingButTheStateAndTheEcho(t *testing.T) {
 func TestRealRefusalsKeepTheFacts(t *testing.T) {
 	scene, spoke := setUp(t, fixture.ThreeZone())
 	scene.Agent("--refresh-interval=2s")
-	ctx, name := t.Context(), scene.Namespace
-	account := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: name}}
-	read := []string{"get", "list", "watch"}
-	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}, Rules: []rbacv1.PolicyRule{
-		{APIGroups: []string{""}, Resources: []string{"nodes", "namespaces"}, Verbs: read},
-		{APIGroups: []string{"config.openshift.io"}, Resources: []string{"clusterversions", "infrastructures", "clusteroperators"}, Verbs: read},
-	}}
-	must(t, spoke.Client.Create(ctx, account))
-	must(t, spoke.Client.Create(ctx, role))
-	must(t, spoke.Client.Create(ctx, &rbacv1.ClusterRoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		RoleRef:    rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: name},
-		Subjects:   []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: "default", Name: name}},
-	}))
-	path, err := spoke.ServiceAccountKubeconfig(ctx, "default", name)
-	must(t, err)
-	config, err := clientcmd.LoadFromFile(path)
-	must(t, err)
-	kubeconfig, err := clientcmd.Write(*config)
-	must(t, err)
-
+	ctx := t.Context()
+	kubeconfig, role, account := spoke.limitedUser(t, scene.Namespace, mayRead("", "nodes", "namespaces"),
+		mayRead("config.openshift.io", "clusterversions", "infrastructures", "clusteroperators"), mayRead("", "configmaps"), mayRead("policy", "poddisruptionbudgets"),
+		mayRead("machineconfiguration.openshift.io", "machineconfigpools"), mayRead("apiserver.openshift.io", "apirequestcounts"))
 	cluster := scene.Add("c", kubeconfig)
 	cluster.ExpectReport(report.Partial, "Forbidden", "Etcd cannot be followed")
 	cluster.ExpectExactly(testbed.ThreeZoneLabels().With(labels{"state": "partial", "topology": "", "etcd-scaling-strategy": "", "etcd-safe-to-scale": ""}))
 
-	role.Rules = append(role.Rules, rbacv1.PolicyRule{APIGroups: []string{"operator.openshift.io"}, Resources: []string{"etcds"}, Verbs: read})
+	role.Rules = append(role.Rules, mayRead("operator.openshift.io", "etcds"))
 	must(t, spoke.Client.Update(ctx, role))
 	cluster.ExpectExactly(testbed.ThreeZoneLabels())
 

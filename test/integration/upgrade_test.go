@@ -24,7 +24,7 @@ func TestUpgradeLabelsFollowTheSpokeWithoutAPoke(t *testing.T) {
 	scene, spoke := setUp(t, fixture.ThreeZone())
 	scene.Agent()
 	cluster := scene.Add("c", spoke.AdminKubeconfig())
-	unknown := labels{"upgradeable": "unknown", "upgrade-blocker": "Unspecified", "hive": "true"}
+	unknown := testbed.BlockedLabels("Unspecified").With(labels{"upgradeable": "unknown"})
 	otherCondition := fixture.ThreeZone().Blocked("NotThisOne", "text")
 	otherCondition.Version.Status.Conditions[1].Type = "UpgradeableAdminAckRequired"
 
@@ -42,8 +42,10 @@ func TestUpgradeLabelsFollowTheSpokeWithoutAPoke(t *testing.T) {
 		{"Unknown", fixture.ThreeZone().WithUpgradeable(configv1.ConditionUnknown, "NoData", "Who knows."), unknown.With(labels{"upgrade-blocker": "NoData"}), "Who knows."},
 		{"a longer condition type", otherCondition, nil, ""},
 		{"odd reason", fixture.ThreeZone().Blocked("::Pool degraded, ünd/more!", "\x1b[31mred"), testbed.BlockedLabels("Pool-degraded---nd-more"), "\x1b[31mred"},
-		{"mid-update", fixture.ThreeZone().UpdatingTo("4.19.3"), labels{"updating": "true"}, ""},
-		{"build metadata", fixture.ThreeZone().Running("4.19.0-rc.1+build.5"), labels{"version": "4.19.0-rc.1-build.5", "minor-version": "4.19"}, ""},
+		{"mid-update", fixture.ThreeZone().UpdatingTo("4.19.3"), testbed.HeldBackBy("Updating").With(labels{"updating": "true", "update-state": "control-plane", "replace-ready": "false"}), ""},
+		{"build metadata", fixture.ThreeZone().Running("4.19.0-rc.1+build.5"), labels{
+			"version": "4.19.0-rc.1-build.5", "minor-version": "4.19", "upgrade-ready": "no-target", "upgrade-target": "", "patch-ready": "true", "patch-target": "4.19.3",
+		}, ""},
 	} {
 		t.Run(step.name, func(t *testing.T) {
 			spoke.set(t, step.objects)

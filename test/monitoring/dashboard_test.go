@@ -134,18 +134,23 @@ func TestQueriesAgainstTheRealAgent(t *testing.T) {
 	})
 
 	exact := map[string]map[string]float64{
-		"Clusters":                        {"Clusters": 5},
-		"Current":                         {"Current": 4},
-		"In trouble":                      {"In trouble": 1},
-		"Upgrade blocked":                 {"Upgrade blocked": 1},
-		"Writes failing":                  {},
-		"Agents up":                       {"Agents up": 3},
-		"Clusters by state":               {"current": 4, "misconfigured": 1},
-		"Upgrade blockers":                {"AdminAckRequired": 1},
-		"Zones seen down":                 {"use1-az3": 1},
-		"Zone states":                     {"pinned": 2, "multi-zone": 1, "unzoned": 1},
-		"etcd strategies":                 {"HAScalingStrategy": 2, "TwoNodeScalingStrategy": 1, "UnsafeScalingStrategy": 1},
-		"etcd safe to scale (last known)": {"true": 3, "false": 1},
+		"Clusters":                         {"Clusters": 5},
+		"Current":                          {"Current": 4},
+		"In trouble":                       {"In trouble": 1},
+		"Upgrade blocked":                  {"Upgrade blocked": 1},
+		"Writes failing":                   {},
+		"Agents up":                        {"Agents up": 3},
+		"Clusters by state":                {"current": 4, "misconfigured": 1},
+		"Upgrade blockers":                 {"AdminAckRequired": 1},
+		"Zones seen down":                  {"use1-az3": 1},
+		"Ready for the next minor version": {"true": 1, "false": 3, "unknown": 1},
+		"Ready for a patch update":         {"no-target": 2, "false": 2, "unknown": 1},
+		"What holds updates back":          {"NotUpgradeable": 1, "NodeNotReady": 1, "EtcdUnhealthy": 1},
+		"Updates":                          {},
+		"Minor versions":                   {"4.18": 4},
+		"Zone states":                      {"pinned": 2, "multi-zone": 1, "unzoned": 1},
+		"etcd strategies":                  {"HAScalingStrategy": 2, "TwoNodeScalingStrategy": 1, "UnsafeScalingStrategy": 1},
+		"etcd safe to scale (last known)":  {"true": 3, "false": 1},
 	}
 	var dashboard struct {
 		Panels []struct {

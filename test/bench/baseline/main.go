@@ -1,7 +1,8 @@
 // Command baseline is the usual design, for the benchmark to compare with: one controller-runtime
-// cache for each cluster, with an informer for each of the agent's five sources.
+// cache for each cluster, with an informer for each of the agent's sources.
 //
-// It is flattered: it skips discovery, drops managed fields, decides nothing and writes nothing.
+// It is flattered: it skips discovery, drops managed fields, decides nothing and writes nothing. Of
+// the APIRequestCounts it keeps only the metadata, since the whole objects are 8 MB for each cluster.
 package main
 
 import (
@@ -15,13 +16,16 @@ import (
 
 	"github.com/go-logr/logr"
 	configv1 "github.com/openshift/api/config/v1"
+	machineconfigv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
@@ -33,8 +37,12 @@ import (
 )
 
 var (
-	sources = []client.Object{&configv1.ClusterVersion{}, &corev1.Node{}, &operatorv1.Etcd{}, &configv1.Infrastructure{}, &corev1.Namespace{}}
-	synced  = promauto.NewGauge(prometheus.GaugeOpts{Name: "baseline_synced", Help: "Clusters whose cache has synced."})
+	sources = []client.Object{
+		&configv1.ClusterVersion{}, &corev1.Node{}, &operatorv1.Etcd{}, &configv1.Infrastructure{}, &corev1.Namespace{},
+		&configv1.ClusterOperator{}, &machineconfigv1.MachineConfigPool{}, &corev1.ConfigMap{}, &policyv1.PodDisruptionBudget{},
+		&metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiserver.openshift.io/v1", Kind: "APIRequestCount"}},
+	}
+	synced = promauto.NewGauge(prometheus.GaugeOpts{Name: "baseline_synced", Help: "Clusters whose cache has synced."})
 )
 
 func main() {
@@ -54,7 +62,8 @@ func main() {
 
 func run(ctx context.Context, kubeconfig string) error {
 	scheme, mapper := runtime.NewScheme(), meta.NewDefaultRESTMapper(nil)
-	if err := errors.Join(corev1.AddToScheme(scheme), configv1.Install(scheme), operatorv1.Install(scheme)); err != nil {
+	if err := errors.Join(corev1.AddToScheme(scheme), configv1.Install(scheme), operatorv1.Install(scheme),
+		machineconfigv1.Install(scheme), policyv1.AddToScheme(scheme)); err != nil {
 		return err
 	}
 	for _, source := range sources {
@@ -62,6 +71,7 @@ func run(ctx context.Context, kubeconfig string) error {
 		if err != nil {
 			return err
 		}
+		// Each informer lists the whole cluster, which is the same request whatever the scope of its kind.
 		mapper.Add(kind, meta.RESTScopeRoot)
 	}
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)

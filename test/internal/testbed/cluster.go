@@ -39,14 +39,14 @@ func LabelsOf(all map[string]string) Labels {
 
 var unknownVerdicts = Labels{"upgrade-ready": "unknown", "patch-ready": "unknown", "replace-ready": "unknown"}
 
-// With returns a copy with the changes made. An empty value removes its key. A change to any state
-// but current also makes the verdicts unknown.
+// With returns a copy with the changes made. An empty value removes its key. With any state but
+// current, the verdicts are unknown.
 func (l Labels) With(changes Labels) Labels {
 	merged := maps.Clone(l)
-	if state := changes["state"]; state != "" && state != string(report.Current) {
+	maps.Copy(merged, changes)
+	if state := merged["state"]; state != "" && state != string(report.Current) {
 		maps.Copy(merged, unknownVerdicts)
 	}
-	maps.Copy(merged, changes)
 	maps.DeleteFunc(merged, func(_, value string) bool { return value == "" })
 	return merged
 }
@@ -104,7 +104,7 @@ func (c *Cluster) Expect(want Labels) *hivev1.ClusterDeployment {
 }
 
 // ExpectExactly waits until the agent's labels are these and no others. With any state but current,
-// verdicts that are not named must be unknown.
+// the verdicts must be unknown.
 func (c *Cluster) ExpectExactly(want Labels) *hivev1.ClusterDeployment {
 	c.t.Helper()
 	want = Labels{}.With(want)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/test/internal/controlplane"
 )
 
@@ -34,6 +35,22 @@ func BlockedLabels(reason string, operators ...string) Labels {
 		cause = "cause/OperatorNotUpgradeable"
 	}
 	return Labels{"upgradeable": "false", "upgrade-blocker": reason, "hive": "true", "upgrade-ready": "false", cause: "act"}
+}
+
+// HeldBackBy are the changes that causes make which hold back both kinds of update.
+func HeldBackBy(causes ...readiness.Name) Labels {
+	labels := Labels{"upgrade-ready": "false", "patch-ready": "false"}
+	for _, cause := range causes {
+		if labels["cause/"+string(cause)] = "act"; cause == readiness.Updating || cause == readiness.PoolUpdating {
+			labels["cause/"+string(cause)] = "wait"
+		}
+	}
+	return labels
+}
+
+// LostMemberLabels are the changes that an unhealthy etcd member makes to a cluster of three.
+func LostMemberLabels() Labels {
+	return HeldBackBy(readiness.EtcdUnhealthy).With(Labels{"etcd-safe-to-scale": "false", "replace-ready": "false"})
 }
 
 // RunWithHub is the body of a TestMain: it sets *hub, runs the tests, and returns the exit code.

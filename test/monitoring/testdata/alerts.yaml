@@ -170,3 +170,19 @@ tests:
             exp_annotations:
               summary: Several clusters see the same zone down.
               description: "Clusters with no Ready node in use1-az1: 3. Run: spokewatch zone use1-az1 -A"
+
+  - name: an update that stays stalled fires, and one that is only under way does not
+    interval: 1m
+    input_series:
+      - {series: 'spokewatch_clusters_by_update_state{instance="a", update_state="control-plane"}', values: 9x90}
+      - {series: 'spokewatch_clusters_by_update_state{instance="a", update_state="stalled"}', values: 1x19 0x19 1x50}
+      - {series: 'spokewatch_clusters_by_update_state{instance="c", update_state="stalled"}', values: 0x39 1x50}
+    alert_rule_test:
+      - {alertname: SpokewatchUpdateStalled, eval_time: 69m, exp_alerts: []}
+      - alertname: SpokewatchUpdateStalled
+        eval_time: 71m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations:
+              summary: A cluster's update has stalled.
+              description: "Stalled updates: 2. Run: spokewatch updates -A"

@@ -1,0 +1,61 @@
+package faults
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/pkg/report"
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
+	"github.com/spokewatch/spokewatch/test/internal/fixture"
+	"github.com/spokewatch/spokewatch/test/internal/simulator"
+	"github.com/spokewatch/spokewatch/test/internal/testbed"
+)
+
+func TestEveryCauseKeepsItsLabelOnAClusterTooLargeForItsReport(t *testing.T) {
+	scene := newScene(t)
+	agent := scene.Agent()
+	spoke := scene.Simulate(fixture.Overwhelmed(2000, 300))
+	cluster := scene.Add("c", spoke.Kubeconfig())
+	want := testbed.HeldBackBy(readiness.Names()...).With(labels{"cause/NotUpgradeable": "", "update-state": "stalled", "state": "current"})
+	if size := len(cluster.Expect(want).Annotations[wellknown.AnnotationReport]); size == 0 || size > report.MaxBytes {
+		t.Errorf("the report has %d bytes", size)
+	}
+	cluster.Resync()
+	cluster.ExpectQuiet(time.Second, func() {
+		must(t, agent.Stop())
+		agent = scene.Agent()
+		scene.ExpectMetric(agent, "spokewatch_connections", 1)
+	})
+	must(t, agent.Stop())
+	must(t, spoke.SetNetwork(simulator.Refuse))
+	scene.Agent()
+	cluster.Expect(want.With(labels{"state": "unreachable"}))
+}
+
+func TestAResyncWaitsForASlowOptionalSource(t *testing.T) {
+	scene := newScene(t)
+	scene.Agent()
+	spoke := scene.Simulate(fixture.ThreeZone())
+	cluster := scene.Add("c", spoke.Kubeconfig())
+	cluster.ExpectExactly(testbed.ThreeZoneLabels())
+
+	release := make(chan struct{})
+	spoke.SetFault(simulator.APIs, simulator.Until(release))
+	spoke.Set(fixture.ThreeZone().WithAPI("old.v1beta1.example.com", "1.32", "alice"))
+	// A connection's first snapshot waits for only three seconds.
+	time.AfterFunc(5*time.Second, func() { close(release) })
+	if got := testbed.LabelsOf(cluster.Resync().Labels); got["upgrade-ready"] == "true" {
+		t.Errorf("the resync answered with the old verdict: %v", got)
+	}
+	cluster.Expect(labels{"upgrade-ready": "false", "cause/RemovedAPIs": "act"})
+}
+
+func TestTheAgentRefusesToAcceptWhatCannotBe(t *testing.T) {
+	scene := newScene(t)
+	_, err := scene.StartAgent([]string{"--namespace", scene.Namespace, "--accept=DrainBlocked", "--accept=Updating,Typo"})
+	if err == nil || !strings.Contains(err.Error(), "Updating cannot be accepted") || !strings.Contains(err.Error(), "Typo") {
+		t.Errorf("got %v", err)
+	}
+}
