@@ -61,7 +61,7 @@ func (m *model) version() string { return fmt.Sprintf("4.%d.%d", m.identity, m.p
 func (m *model) reason() string { return fmt.Sprintf("Cluster%dReason%d", m.identity, m.blocker) }
 
 func (m *model) objects() *fixture.Spoke {
-	objects := fixture.NewSpoke(configv1.HighlyAvailableTopologyMode, layouts[m.layout].zones...).Running(m.version()).Offered()
+	objects := fixture.NewSpoke(configv1.HighlyAvailableTopologyMode, layouts[m.layout].zones...).Running(m.version())
 	if m.blocker > 0 {
 		objects.Blocked(m.reason(), "Because of "+m.reason(), "storage")
 	}
@@ -78,14 +78,10 @@ func (m *model) objects() *fixture.Spoke {
 func (m *model) wantLabels(pin string) testbed.Labels {
 	want := testbed.Labels{
 		"state": "current", "version": m.version(), "minor-version": fmt.Sprintf("4.%d", m.identity), "updating": "false", "upgradeable": "true",
-		"topology": "HighlyAvailable", "etcd-scaling-strategy": "HAScalingStrategy", "etcd-safe-to-scale": "true", "replace-ready": "true",
-		"upgrade-ready": "no-target", "patch-ready": "no-target", "channel": "stable-4.19", "update-state": "idle",
+		"topology": "HighlyAvailable", "etcd-scaling-strategy": "HAScalingStrategy", "etcd-safe-to-scale": fmt.Sprint(!m.degraded),
 	}.With(layouts[m.layout].labels)
-	if m.degraded {
-		want = want.With(testbed.LostMemberLabels())
-	}
 	if m.blocker > 0 {
-		want = want.With(testbed.BlockedLabels(m.reason(), "storage"))
+		want = want.With(testbed.BlockedLabels(m.reason()))
 	}
 	if m.delayed {
 		want["etcd-scaling-strategy"] = "DelayedHAScalingStrategy"
