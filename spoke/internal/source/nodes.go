@@ -18,7 +18,7 @@ import (
 // Nodes tell which zones the cluster is in, and which of its nodes are Ready.
 //
 // They are read as a Table, whose rows have each node's metadata and one word for its readiness. A
-// whole node is about three times the size, and every heartbeat sends it again. A row does not say
+// whole node is over twice the size, and every heartbeat sends it again. A row does not say
 // since when a node has not been Ready, so such a node is also read whole, once.
 var Nodes = &Source{
 	Name:     "Nodes",
