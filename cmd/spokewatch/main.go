@@ -85,8 +85,9 @@ func newRootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	addGroup("ask", "Questions:", newStatusCommand(), newBlockersCommand(), newZoneCommand(), newZonesCommand(), newInspectCommand())
-	addGroup("change", "Changes:", newResyncCommand(), newCleanupCommand())
+	addGroup("ask", "Questions:", newUpgradesCommand(), newUpdatesCommand(), newCheckCommand(),
+		newStatusCommand(), newBlockersCommand(), newZoneCommand(), newZonesCommand(), newInspectCommand())
+	addGroup("change", "Changes:", newResyncCommand(), newEnrollCommand(), newCleanupCommand())
 	addGroup("serve", "Servers:", newHubCommand(), newWatchdogCommand(), newSpokeCommand())
 	root.AddCommand(newVersionCommand())
 	return root

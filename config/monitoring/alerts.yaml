@@ -104,6 +104,14 @@ spec:
           annotations:
             summary: Clusters cannot be read until someone acts.
             description: "Clusters that are {{ $labels.state }}: {{ $value }}. Run: spokewatch status -A -o wide -l spokewatch.io/state={{ $labels.state }}"
+        - alert: SpokewatchCredentialsExpiring
+          expr: sum(spokewatch_credentials_expiring) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: The agent's credentials for some clusters are near their end.
+            description: "Clusters: {{ $value }}. Run: spokewatch enroll -A, or find out why their ManagedServiceAccounts do not rotate."
         # One cluster can lose a zone's nodes by itself. Three at once point to the zone.
         - alert: SpokewatchZoneDown
           expr: sum by (zone) (spokewatch_clusters_by_down_zone{zone!="(other)"}) >= 3
@@ -113,6 +121,15 @@ spec:
           annotations:
             summary: Several clusters see the same zone down.
             description: "Clusters with no Ready node in {{ $labels.zone }}: {{ $value }}. Run: spokewatch zone {{ $labels.zone }} -A"
+        # Operators are degraded for some minutes in many an update that goes well.
+        - alert: SpokewatchUpdateStalled
+          expr: sum(spokewatch_clusters_by_update_state{update_state="stalled"}) > 0
+          for: 30m
+          labels:
+            severity: warning
+          annotations:
+            summary: A cluster's update has stalled.
+            description: "Stalled updates: {{ $value }}. Run: spokewatch updates -A"
         - alert: SpokewatchPinDrifted
           expr: sum(spokewatch_clusters_by_zone_state{zone_state="drifted"}) > 0
           for: 1h
