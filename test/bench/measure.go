@@ -149,7 +149,7 @@ func (t *trial) underChange(ctx context.Context) error {
 	if err := errors.Join(t.awaitAllCurrent(ctx), t.awaitAllConnected(ctx)); err != nil {
 		return err
 	}
-	t.result.agent.peakMiB = peakMiB(t.agent.PID())
+	t.result.agent.peakMiB = program.PeakMiB(t.agent.PID())
 	return nil
 }
 
@@ -211,7 +211,7 @@ func (t *trial) baseline(ctx context.Context) error {
 	}
 	measured.start = time.Since(start)
 	err = measured.measureRest(ctx, subject, t.fleet, t.baselineRest)
-	measured.peakMiB, t.result.baseline = peakMiB(process.PID()), measured
+	measured.peakMiB, t.result.baseline = program.PeakMiB(process.PID()), measured
 	return err
 }
 

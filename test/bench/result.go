@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
-	"regexp"
 	"runtime"
-	"strconv"
 	"strings"
 	"time"
 
@@ -54,19 +51,6 @@ func (u *usage) measureRest(ctx context.Context, process *testbed.Agent, f fleet
 	u.residentMiB, u.goroutines = after[residentBytes]/mebibyte, after["go_goroutines"]
 	u.cores = (after["process_cpu_seconds_total"] - before["process_cpu_seconds_total"]) / seconds
 	return errors.Join(beforeErr, sleepErr, afterErr)
-}
-
-var peakPattern = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
-
-// peakMiB is the most that the process ever had resident. Only Linux tells.
-func peakMiB(pid int) float64 {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if match := peakPattern.FindSubmatch(status); match != nil {
-		if kibibytes, err := strconv.ParseFloat(string(match[1]), 64); err == nil {
-			return kibibytes / 1024
-		}
-	}
-	return math.NaN()
 }
 
 func (r result) percentile(fraction float64) float64 {

@@ -28,7 +28,9 @@ const (
 	zoneKey = corev1.LabelTopologyZone
 	betaKey = corev1.LabelFailureDomainBetaZone
 	hostKey = corev1.LabelHostname
+	idKey   = "topology.k8s.aws/zone-id"
 	hashKey = appsv1.DefaultDeploymentUniqueLabelKey
+	auto    = wellknown.EnforceZoneAuto
 )
 
 var cluster *scheduling.Cluster
@@ -96,7 +98,10 @@ func storedPin(t *testing.T, name string) string {
 	t.Helper()
 	var namespace corev1.Namespace
 	must(t, cluster.Client.Get(t.Context(), client.ObjectKey{Name: name}, &namespace))
-	return namespace.Labels[wellknown.LabelEnforceZone]
+	if label := namespace.Labels[wellknown.LabelEnforceZone]; label != auto {
+		return label
+	}
+	return namespace.Annotations[wellknown.AnnotationPinnedZone]
 }
 
 func kubectl(t *testing.T, args ...string) string {
@@ -154,15 +159,22 @@ type warningList []string
 
 func (w *warningList) HandleWarningHeader(_ int, _, text string) { *w = append(*w, text) }
 
-// createForWarnings creates a pod and returns the warnings that kubectl would print.
-func createForWarnings(t *testing.T, pod *corev1.Pod) []string {
+// tryCreate creates a pod and returns the warnings that kubectl would print.
+func tryCreate(t *testing.T, pod *corev1.Pod) ([]string, error) {
 	t.Helper()
 	var warnings warningList
 	config := rest.CopyConfig(cluster.Config)
 	config.WarningHandler = &warnings
 	c, err := client.New(config, client.Options{Mapper: cluster.Client.RESTMapper()})
 	must(t, err)
-	must(t, c.Create(t.Context(), pod))
+	err = c.Create(t.Context(), pod)
+	return warnings, err
+}
+
+func createForWarnings(t *testing.T, pod *corev1.Pod) []string {
+	t.Helper()
+	warnings, err := tryCreate(t, pod)
+	must(t, err)
 	return warnings
 }
 

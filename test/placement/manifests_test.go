@@ -124,10 +124,11 @@ func TestSampleSelectorSyncSetDeliversThePin(t *testing.T) {
 	if set.Spec.ResourceApplyMode == hivev1.SyncResourceApplyMode || len(set.Spec.Resources) > 0 || !set.Spec.EnablePatchTemplates {
 		t.Errorf("the sample must only patch, with templates: %+v", set.Spec.SyncSetCommonSpec)
 	}
-	onHub := labels.Set{wellknown.LabelPinnedZone: "b"}
+	pinned, optedIn := labels.Set{wellknown.LabelPinnedZone: "b"}, labels.Set{"example.com/my-app": "true"}
+	onHub := labels.Merge(pinned, optedIn)
 	selector, err := metav1.LabelSelectorAsSelector(&set.Spec.ClusterDeploymentSelector)
 	must(t, err)
-	if !selector.Matches(onHub) || selector.Matches(labels.Set{}) {
+	if !selector.Matches(onHub) || selector.Matches(pinned) || selector.Matches(optedIn) {
 		t.Errorf("the selector is %s", selector)
 	}
 

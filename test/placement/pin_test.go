@@ -40,9 +40,9 @@ func TestRacingPodsLandInTheOneStoredZone(t *testing.T) {
 		t.Errorf("the control's pods are in %v", zones)
 	}
 	const mutated, stored = `spokewatch_webhook_admissions_total{result="mutated"}`, `spokewatch_webhook_pins_total{basis="fewest-pins"}`
-	for range 3 {
+	for _, request := range []string{"", auto, auto} {
 		before := scrapeAll(t)
-		namespace := newNamespace(t, pin(""))
+		namespace := newNamespace(t, pin(request))
 		pods := race(t, namespace)
 		expectZones(t, map[string]int{storedPin(t, namespace): 20}, pods)
 
@@ -100,11 +100,10 @@ func TestOrderOfChoice(t *testing.T) {
 	master := scheduling.NewNode("y-master", "y")
 	master.Labels["node-role.kubernetes.io/master"] = ""
 	master.Spec.Taints = []corev1.Taint{{Key: "node-role.kubernetes.io/master", Effect: corev1.TaintEffectNoSchedule}}
-	firstZone := func(namespace string) string { return schedule(t, scheduling.NewPod(namespace)) }
 
 	useNodes(t, append(scheduling.Workers("x", "y", "z"), master)...)
 	for range 3 {
-		if zone := firstZone(newNamespace(t, pin(""))); zone != "y" {
+		if zone := firstZone(t, newNamespace(t, pin(""))); zone != "y" {
 			t.Errorf("got zone %s, want the control plane's", zone)
 		}
 	}
@@ -116,7 +115,7 @@ func TestOrderOfChoice(t *testing.T) {
 	if stored := storedPin(t, inUse.Namespace); stored != "" {
 		t.Errorf("a dry run stored zone %q", stored)
 	}
-	if zone := firstZone(inUse.Namespace); zone != "z" {
+	if zone := firstZone(t, inUse.Namespace); zone != "z" {
 		t.Errorf("got zone %s, want the zone where a pod runs", zone)
 	}
 
@@ -124,7 +123,7 @@ func TestOrderOfChoice(t *testing.T) {
 	useNodes(t, append(scheduling.Workers("p", "q"), master)...)
 	counts := map[string]int{}
 	for range 4 {
-		counts[firstZone(newNamespace(t, pin("")))]++
+		counts[firstZone(t, newNamespace(t, pin("")))]++
 	}
 	if diff := cmp.Diff(map[string]int{"p": 2, "q": 2}, counts); diff != "" {
 		t.Errorf("pins by zone: %s", diff)
@@ -254,16 +253,69 @@ func TestMovingAPinByHand(t *testing.T) {
 	namespace := newNamespace(t, pin("a"))
 	schedule(t, scheduling.NewPod(namespace))
 	kubectl(t, "label", "--overwrite", "namespace", namespace, wellknown.LabelEnforceZone+"=c")
+	awaitPinInReplicas(t, namespace, "c")
+	if zone := schedule(t, scheduling.NewPod(namespace)); zone != "c" || storedPin(t, namespace) != "c" {
+		t.Errorf("the pod is in zone %s and the pin is %s", zone, storedPin(t, namespace))
+	}
+}
+
+func awaitPinInReplicas(t *testing.T, namespace, zone string) {
+	t.Helper()
 	for _, replica := range cluster.Webhook.Replicas {
 		wait.Eventually(t, func() error {
 			response, err := replica.Review(t.Context(), scheduling.NewPod(namespace))
-			if err == nil && !strings.Contains(string(response.Patch), `["c"]`) {
+			if err == nil && !strings.Contains(string(response.Patch), fmt.Sprintf("[%q]", zone)) {
 				err = fmt.Errorf("the patch is %s", response.Patch)
 			}
 			return err
 		})
 	}
-	if zone := schedule(t, scheduling.NewPod(namespace)); zone != "c" || storedPin(t, namespace) != "c" {
-		t.Errorf("the pod is in zone %s and the pin is %s", zone, storedPin(t, namespace))
+}
+
+func TestStartUpTaintsLetNoPodInUnpinned(t *testing.T) {
+	// The control plane's zone has no worker.
+	master := scheduling.NewNode("a-master", "a")
+	master.Labels["node-role.kubernetes.io/master"] = ""
+	master.Spec.Taints = []corev1.Taint{{Key: "node-role.kubernetes.io/master", Effect: corev1.TaintEffectNoSchedule}}
+	starting := scheduling.Workers("b", "c")
+	for i, key := range []string{"node.cilium.io/agent-not-ready", "ebs.csi.aws.com/agent-not-ready", "example.com/warming-up", "starting"} {
+		starting[i].Spec.Taints = []corev1.Taint{{Key: key, Effect: corev1.TaintEffectNoSchedule}}
+	}
+	useNodes(t, append(starting, master)...)
+	namespace := newNamespace(t, pin(auto))
+	for range 4 {
+		pod := scheduling.NewPod(namespace)
+		evenOverZones(&pod.Spec)
+		must(t, cluster.Client.Create(t.Context(), pod))
+	}
+	must(t, cluster.SetNodes(t.Context(), append(scheduling.Workers("b", "c"), master)...))
+	expectZones(t, map[string]int{storedPin(t, namespace): 4}, awaitPods(t, namespace, 4))
+}
+
+func onePer(key string) func(*corev1.PodSpec) {
+	return func(spec *corev1.PodSpec) {
+		scheduling.OnePerZone(spec)
+		spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0].TopologyKey = key
+	}
+}
+
+func TestZoneKeysOfAnySpellingAreRelaxed(t *testing.T) {
+	const rackKey = "topology.example.com/zone"
+	zoneKeys := []string{idKey, "topology.csi.vmware.com/openshift-zone", "cell"}
+	nodes := threeZones()
+	for _, node := range nodes[:5] { // The last node is older than these labels.
+		node.Labels[rackKey] = "rack-" + node.Name
+		for _, key := range zoneKeys {
+			node.Labels[key] = "id-" + node.Labels[zoneKey]
+		}
+	}
+	useNodes(t, nodes...)
+	for _, key := range append(zoneKeys, rackKey) {
+		pods := deploy(t, scheduling.NewDeployment(newNamespace(t, pin("b")), 2, onePer(key)))
+		expectZones(t, map[string]int{"b": 2}, pods)
+		got := pods[0].Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0].TopologyKey
+		if pods[0].Spec.NodeName == pods[1].Spec.NodeName || (got == key) != (key == rackKey) {
+			t.Errorf("%s became %s, and the pods are on %s and %s", key, got, pods[0].Spec.NodeName, pods[1].Spec.NodeName)
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package placement
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 
@@ -43,6 +44,7 @@ func TestWebhookFollowsARestoredEtcd(t *testing.T) {
 	}
 	must(t, own.Client.Create(t.Context(), node))
 	must(t, own.Client.Create(t.Context(), namespace))
+	must(t, own.CreateNamespace(t.Context(), "jobs", pin(auto)))
 	restore, err := own.Backup()
 	must(t, err)
 
@@ -52,9 +54,27 @@ func TestWebhookFollowsARestoredEtcd(t *testing.T) {
 	}
 	relabel(namespace, wellknown.LabelEnforceZone, "lost")
 	expectAdmitted(false)
+	// This pin is chosen after the backup, so the restore takes it away, and it must be stored anew.
+	expectStored := func(want string) {
+		t.Helper()
+		wait.Eventually(t, func() error {
+			var jobs corev1.Namespace
+			err := errors.Join(own.Client.Create(t.Context(), scheduling.NewPod("jobs")), own.Client.Get(t.Context(), client.ObjectKey{Name: "jobs"}, &jobs))
+			if got := jobs.Annotations[wellknown.AnnotationPinnedZone]; err == nil && got != want {
+				err = fmt.Errorf("the stored pin is %q, want %q", got, want)
+			}
+			return err
+		})
+	}
+	relabel(node, zoneKey, "lost")
+	expectAdmitted(true)
+	expectStored("lost")
+	relabel(namespace, wellknown.LabelEnforceZone, "lost-too")
+	expectAdmitted(false)
 
 	must(t, restore())
 	expectAdmitted(true)
+	expectStored("a")
 	relabel(namespace, wellknown.LabelEnforceZone, "b")
 	expectAdmitted(false)
 	relabel(node, zoneKey, "b")

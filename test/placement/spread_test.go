@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/spokewatch/spokewatch/pkg/spread"
@@ -168,6 +170,60 @@ func TestRuleAimedAtMoreWorkloadsIsUnchanged(t *testing.T) {
 	deployment.Spec.Selector.MatchLabels["track"], deployment.Spec.Template.Labels["track"] = "canary", "canary"
 	if diff := cmp.Diff(placementOf(deployment.Spec.Template.Spec), placementOf(deploy(t, deployment)[0].Spec)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestRuleThatStallsUnderScopeGetsAnEvent(t *testing.T) {
+	t.Parallel()
+	chart := func(edit func(*appsv1.Deployment)) *appsv1.Deployment {
+		deployment := scheduling.NewDeployment(newNamespace(t, spreadMode("scope")), 3, scheduling.OnePerZone)
+		deployment.Spec.Selector.MatchLabels["instance"], deployment.Spec.Template.Labels["instance"] = "prod", "prod"
+		edit(deployment)
+		deploy(t, deployment)
+		return deployment
+	}
+	// Two ways out: one that the Event advises, and rollouts that do not surge.
+	unaffected := []*appsv1.Deployment{
+		chart(func(d *appsv1.Deployment) {
+			d.Spec.Template.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0].MatchLabelKeys = []string{hashKey}
+		}),
+		chart(func(d *appsv1.Deployment) {
+			d.Spec.Strategy = appsv1.DeploymentStrategy{Type: appsv1.RecreateDeploymentStrategyType}
+		}),
+	}
+	stalling := chart(func(*appsv1.Deployment) {})
+	must(t, cluster.StartRollout(t.Context(), stalling))
+	awaitEvent(t, stalling.Namespace, "FailedScheduling")
+	awaitEvent(t, stalling.Namespace, "RuleNotScoped")
+	if described := kubectl(t, "-n", stalling.Namespace, "describe", "deployment", stalling.Name); !strings.Contains(described, "does not select on instance") {
+		t.Errorf("the Deployment does not say why it stalls:\n%s", described)
+	}
+	for _, deployment := range unaffected {
+		expectZones(t, each(1), rollOut(t, deployment))
+		if events, err := cluster.Events(t.Context(), deployment.Namespace, "RuleNotScoped"); err != nil || len(events) > 0 {
+			t.Errorf("got Events %v and error %v", events, err)
+		}
+	}
+}
+
+func TestEnsureKeepsTheSpreadOverHosts(t *testing.T) {
+	// Left to its other preferences, the scheduler favours the large node of each zone.
+	nodes := threeZones()
+	for i := 1; i < len(nodes); i += 2 {
+		nodes[i].Status.Capacity[corev1.ResourceCPU] = resource.MustParse("16")
+	}
+	useNodes(t, nodes...)
+	hostsUsed := func(labels map[string]string, rules ...func(*corev1.PodSpec)) int {
+		deployment := scheduling.NewDeployment(newNamespace(t, labels), 6, rules...)
+		deployment.Spec.Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2")}
+		hosts := map[string]bool{}
+		for _, pod := range deploy(t, deployment) {
+			hosts[pod.Spec.NodeName] = true
+		}
+		return len(hosts)
+	}
+	if byDefault, ensured, zonesOnly := hostsUsed(nil), hostsUsed(spreadMode("ensure")), hostsUsed(nil, evenOverZones); byDefault != 6 || ensured != 6 || zonesOnly != 3 {
+		t.Errorf("six pods use %d hosts by default, %d with ensure, and %d with only a zone constraint", byDefault, ensured, zonesOnly)
 	}
 }
 

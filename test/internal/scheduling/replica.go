@@ -73,6 +73,9 @@ func (r *Replica) Terminate() error { return syscall.Kill(r.process.PID(), sysca
 // Kill ends the replica at once.
 func (r *Replica) Kill() { r.process.Kill() }
 
+// PeakMiB is the most memory that the replica has had resident.
+func (r *Replica) PeakMiB() float64 { return program.PeakMiB(r.process.PID()) }
+
 // Probe returns nil if /healthz or /readyz says so.
 func (r *Replica) Probe(ctx context.Context, path string) error {
 	_, err := r.send(ctx, http.MethodGet, "http://"+r.HealthAddress+path, nil, nil)
