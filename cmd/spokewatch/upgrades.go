@@ -71,9 +71,9 @@ func askAboutUpgrades(s *selected, question upgrades.Question, onlyReady bool) [
 	case concerned > 0:
 		s.stderr.Linef("0 of %s ready; without --ready it shows why", terminal.Count(concerned, "cluster"))
 	case question.Kind == readiness.Patch:
-		s.stderr.Linef("no selected cluster runs the minor version of %s", &question.To)
+		s.stderr.Linef("no selected cluster runs %s", question.To.Minor())
 	default:
-		s.stderr.Linef("%s is of no selected cluster's next minor version; --patch asks about the running one", &question.To)
+		s.stderr.Linef("%s is the next minor version of no selected cluster; --patch asks about the running one", question.To.Minor())
 	}
 	if len(unplaced) > 0 {
 		names := make([]string, len(unplaced))

@@ -44,7 +44,7 @@ func TestKubectlPlugin(t *testing.T) {
 
 func TestEachCommandsHelpHasExamples(t *testing.T) {
 	t.Parallel()
-	for _, name := range []string{"status", "blockers", "zone", "zones", "resync", "inspect", "cleanup"} {
+	for _, name := range []string{"upgrades", "updates", "check", "status", "blockers", "zone", "zones", "resync", "inspect", "cleanup"} {
 		run(t, name, "--help").exits(0).prints("Examples:", "--kubeconfig", "--context")
 	}
 }

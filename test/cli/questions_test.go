@@ -76,7 +76,7 @@ func TestQuestionsAboutAFleet(t *testing.T) {
 	})
 	t.Run("status of one cluster", func(t *testing.T) {
 		run(t, "status", "creds", "-n", n).exits(0).prints(statusHeader, "Why: ClusterVersion's Upgradeable condition is False",
-			"Operators: cloud-credential", "Members: 2 of 2 healthy", "Next steps:\n- Before the next minor upgrade, resolve the Upgradeable condition of ClusterOperator cloud-credential")
+			"Operators: cloud-credential", "Members: 2 of 2 healthy", "Next steps:\n- OperatorNotUpgradeable: cloud-credential (MissingAnnotation). ")
 		run(t, "status", "victim", "-A").exits(0).prints("Upgrade (last known):", "Upgradeable: unknown", "Safe to scale: unknown", "`spokewatch resync victim -n "+n+"`")
 	})
 	t.Run("status for programs", func(t *testing.T) {

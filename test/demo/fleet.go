@@ -36,12 +36,11 @@ type fleet struct {
 
 func (f *fleet) start(ctx context.Context) error {
 	f.spokes = []*spoke{
-		{name: "three-zone", objects: fixture.ThreeZone()},
-		{name: "single-zone", objects: fixture.SingleZone(fixture.ZoneA)},
-		{name: "single-node", objects: fixture.SingleNode(fixture.ZoneB).Running("4.19.3")},
-		{name: "two-node", objects: fixture.TwoNode().Running("4.20.1")},
-		{name: "needs-ack", objects: fixture.ThreeZone().Blocked("AdminAckRequired",
-			"The next minor version removes APIs that are still in use. An administrator must acknowledge this first.")},
+		{name: "three-zone", objects: fixture.ThreeZone().Running("4.18.12").Offered("4.19.5", target)},
+		{name: "single-zone", objects: withTightBudget(fixture.SingleZone(fixture.ZoneA))},
+		{name: "single-node", objects: onChannel("stable-4.19", fixture.SingleNode(fixture.ZoneB).Running(target).Offered("4.19.5"))},
+		{name: "two-node", objects: withDegradedOperator(onChannel("stable-4.21", fixture.TwoNode().Running("4.20.1").Offered("4.21.2")))},
+		{name: "needs-ack", objects: behindAGate(fixture.ThreeZone().WithPools())},
 	}
 	step("Starting a hub and five spokes, each a real kube-apiserver on loopback")
 	var starting sync.WaitGroup
@@ -125,7 +124,7 @@ func (f *fleet) printAccess() error {
 	fmt.Printf(`
   export KUBECONFIG=%s
   export PATH=%s:%s:$PATH
-  spokewatch status -A
+  spokewatch upgrades -A
   kubectl get clusterdeployments -n %s --show-labels
 
 The spokes' kubeconfigs:

@@ -44,7 +44,8 @@ func runFleet(ctx context.Context, keep bool) (err error) {
 	if err := f.start(ctx); err != nil {
 		return err
 	}
-	if err := f.spokewatch(ctx, "status", "-A"); err != nil {
+	step("Who is ready for the next minor version?")
+	if err := f.spokewatch(ctx, "upgrades", "-A"); err != nil {
 		return err
 	}
 	if !keep {

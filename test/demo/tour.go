@@ -19,7 +19,13 @@ import (
 )
 
 func (f *fleet) tour(ctx context.Context) error {
-	threeZone, singleZone, twoNode := f.spokes[0], f.spokes[1], f.spokes[3]
+	threeZone, singleZone, twoNode, needsAck := f.spokes[0], f.spokes[1], f.spokes[3], f.spokes[4]
+	if err := f.becomeReady(ctx, needsAck); err != nil {
+		return err
+	}
+	if err := f.stall(ctx, needsAck); err != nil {
+		return err
+	}
 
 	step("All the labels of " + singleZone.name)
 	var cd hivev1.ClusterDeployment
@@ -28,25 +34,13 @@ func (f *fleet) tour(ctx context.Context) error {
 	}
 	printChanges(nil, cd.Labels)
 
-	step("A machine config pool degrades on " + threeZone.name + ". Nobody tells the hub")
-	threeZone.objects.Blocked("DegradedPool", "A machine config pool is degraded.", "machine-config")
-	if err := fixture.Put(ctx, threeZone.server.Client, &threeZone.objects.Operators[0]); err != nil {
-		return err
-	}
-	err := f.follow(ctx, threeZone.name, "the spoke changed",
-		func() error { return fixture.Put(ctx, threeZone.server.Client, threeZone.objects.Version) },
-		func(cd *hivev1.ClusterDeployment) bool { return cd.Labels[wellknown.LabelUpgradeable] == "false" })
-	if err != nil {
-		return err
-	}
-
 	step("The etcd namespace changes on " + twoNode.name + ". It is not watched, so force a resync")
 	if err := fixture.Put(ctx, twoNode.server.Client, twoNode.objects.Delayed().Namespace); err != nil {
 		return err
 	}
 	fmt.Printf("\n$ kubectl annotate clusterdeployment -n %s %s %s=demo\n", namespace, twoNode.name, wellknown.AnnotationResync)
 	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"demo"}}}`, wellknown.AnnotationResync))
-	err = f.follow(ctx, twoNode.name, "the annotation was set",
+	err := f.follow(ctx, twoNode.name, "the annotation was set",
 		func() error {
 			return f.hub.Client.Patch(ctx, fixture.ClusterDeployment(namespace, twoNode.name), patch)
 		},
@@ -55,8 +49,8 @@ func (f *fleet) tour(ctx context.Context) error {
 		return err
 	}
 
-	step("Which clusters cannot take the next minor version now?")
-	if err := f.spokewatch(ctx, "blockers", "-A"); err != nil {
+	step("The fleet, with its pins and etcd strategies")
+	if err := f.spokewatch(ctx, "status", "-A"); err != nil {
 		return err
 	}
 	return f.loseZone(ctx, threeZone, singleZone)

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os/exec"
 	"slices"
 
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
@@ -53,9 +51,8 @@ func (f *fleet) loseZone(ctx context.Context, survivor, victim *spoke) error {
 	if err := server.Stop(); err != nil {
 		return err
 	}
-	const notCurrent = 3
-	if exit, ok := errors.AsType[*exec.ExitError](f.spokewatch(ctx, "resync", victim.name, "-n", namespace)); !ok || exit.ExitCode() != notCurrent {
-		return fmt.Errorf("the resync of %s did not find it unreachable", victim.name)
+	if err := f.refused(ctx, "resync", victim.name, "-n", namespace); err != nil {
+		return err
 	}
 
 	step("Which zone is failing, and who is hit?")

@@ -44,6 +44,9 @@ func (g *Goal) String() string {
 // Type implements pflag.Value.
 func (*Goal) Type() string { return "version" }
 
+// Minor is the goal's first two numbers.
+func (g *Goal) Minor() string { return g.minor }
+
 // IsSet is false for the zero value.
 func (g *Goal) IsSet() bool { return g.minor != "" }
 

@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
+	hivev1 "github.com/openshift/hive/apis/hive/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
+	"github.com/spokewatch/spokewatch/test/internal/fixture"
+)
+
+const (
+	gate   = "ack-4.18-kube-1.32-api-removals-in-4.19"
+	target = "4.19.3"
+)
+
+func behindAGate(s *fixture.Spoke) *fixture.Spoke {
+	const question = "Kubernetes 1.32 removes some APIs. Make sure that nothing calls them."
+	return s.WithGate(gate, question).Blocked("AdminAckRequired", question)
+}
+
+func onChannel(channel string, s *fixture.Spoke) *fixture.Spoke {
+	s.Version.Spec.Channel, s.Version.Status.Desired.Channels = channel, []string{"stable-4.19", "stable-4.20", "stable-4.21"}
+	return s
+}
+
+// becomeReady shows a cluster that is not ready, why, and that it is once that is put right.
+func (f *fleet) becomeReady(ctx context.Context, s *spoke) error {
+	step("Why can " + s.name + " not go?")
+	if err := f.refused(ctx, "check", s.name, "-n", namespace); err != nil {
+		return err
+	}
+	step("Its administrator acknowledges the gate, and the cluster drops its Upgradeable condition")
+	if err := s.objects.WithAck(gate, "true").Unblocked().Apply(ctx, s.server.Client); err != nil {
+		return err
+	}
+	if err := f.spokewatch(ctx, "check", s.name, "-n", namespace, "--to", target); err != nil {
+		return err
+	}
+	step("Who is in the wave for 4.19, and which release can they all take?")
+	return f.spokewatch(ctx, "upgrades", "-A", "--to", "4.19", "--ready")
+}
+
+// stall shows an update that ClusterVersion calls Completed, and whose workers never finish.
+func (f *fleet) stall(ctx context.Context, s *spoke) error {
+	until := func(state readiness.UpdateState) func(*hivev1.ClusterDeployment) bool {
+		return func(cd *hivev1.ClusterDeployment) bool { return cd.Labels[wellknown.LabelUpdateState] == string(state) }
+	}
+	step("Someone starts the update of " + s.name + ". Nobody tells the hub")
+	s.objects.UpdatingTo(target).Offered().Version.Status.History[0].StartedTime = metav1.Now()
+	err := f.follow(ctx, s.name, "the spoke changed", func() error { return fixture.Put(ctx, s.server.Client, s.objects.Version) }, until(readiness.ControlPlane))
+	if err != nil {
+		return err
+	}
+
+	step("ClusterVersion says Completed, but a worker cannot be drained")
+	s.objects.Rolling("worker").PoolDegraded("worker").Completed().Version.Status.History[0].CompletionTime = new(metav1.Now())
+	err = f.follow(ctx, s.name, "the pool degraded", func() error {
+		return errors.Join(fixture.Put(ctx, s.server.Client, s.objects.Pool("worker")), fixture.Put(ctx, s.server.Client, s.objects.Version))
+	}, until(readiness.Stalled))
+	if err != nil {
+		return err
+	}
+	return f.spokewatch(ctx, "updates", "-A")
+}
+
+func withTightBudget(s *fixture.Spoke) *fixture.Spoke {
+	return s.WithBudget("shop", "checkout", 2, 0, time.Now().Add(-3*time.Hour))
+}
+
+func withDegradedOperator(s *fixture.Spoke) *fixture.Spoke {
+	return s.WithOperator("ingress", configv1.OperatorDegraded, configv1.ConditionTrue, "IngressDegraded")
+}
+
+// refused shows a command whose answer must be no.
+func (f *fleet) refused(ctx context.Context, args ...string) error {
+	const no = 3
+	if exit, ok := errors.AsType[*exec.ExitError](f.spokewatch(ctx, args...)); !ok || exit.ExitCode() != no {
+		return fmt.Errorf("%q did not exit with %d", args, no)
+	}
+	return nil
+}
