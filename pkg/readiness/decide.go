@@ -25,6 +25,8 @@ type Settings struct {
 	Grace time.Duration
 	// Resync is true if the facts are the outcome of a resync, at which nothing waits to settle.
 	Resync bool
+	// Labelled are the causes whose labels were found with no last Status behind them. Each stays if its source cannot tell.
+	Labelled []Name
 }
 
 // Decision is the outcome of Decide.
@@ -87,6 +89,9 @@ func (d *decider) findCauses(last *Status, seen map[Name][]Subject) (causes []Ca
 	for _, rule := range rules {
 		old := last.Cause(rule.name)
 		subjects, told := seen[rule.name]
+		if old == nil && !told && slices.Contains(d.settings.Labelled, rule.name) {
+			old = &Cause{}
+		}
 		if len(subjects) == 0 && (old == nil || told && d.settled(change{cause: rule.name, kind: causeGone})) {
 			continue
 		}
@@ -160,7 +165,8 @@ func (d *decider) weighCauses(last, next *Status, version *Version) {
 			cause.HoldsBack = []Kind{Minor}
 		}
 		// A new acceptance waits for the read that its annotation sets off, so that the verdict opens in one write.
-		early := !d.connected && d.settings.Current && last.Cause(cause.Name).Handling != Accepted
+		old := last.Cause(cause.Name)
+		early := !d.connected && d.settings.Current && (old == nil || old.Handling != Accepted)
 		if !rule.enforced && !early && (slices.Contains(accepted, cause.Name) || slices.Contains(d.settings.Accept, cause.Name)) {
 			cause.Handling, cause.HoldsBack = Accepted, nil
 		}

@@ -45,11 +45,15 @@ func (s *Status) addUnchecked(source SourceName, problem string) {
 }
 
 // giveVerdicts lets a verdict stand while a source is pending, so that a restart writes nothing. A
-// verdict that would open has to wait for that source, which is then listed as unchecked.
+// verdict that would open, or permit another release, has to wait for that source, which is then
+// listed as unchecked.
 func giveVerdicts(last, next *Status, pending []SourceName) {
 	opens := func(kind Kind) bool {
-		was, is := last.Answer(kind).Ready, next.verdict(kind)
-		return (is == Ready || is == NoTarget) && was != is && was != Ready
+		was, is := last.Answer(kind), next.verdict(kind)
+		if is == Ready {
+			return was.Ready != Ready || was.Target != next.Answer(kind).Target
+		}
+		return is == NoTarget && was.Ready != NoTarget && was.Ready != Ready
 	}
 	minorOpens, patchOpens := opens(Minor), opens(Patch)
 	for _, source := range pending {
