@@ -87,7 +87,7 @@ func newRootCommand() *cobra.Command {
 	}
 	addGroup("ask", "Questions:", newUpgradesCommand(), newUpdatesCommand(), newCheckCommand(),
 		newStatusCommand(), newBlockersCommand(), newZoneCommand(), newZonesCommand(), newInspectCommand())
-	addGroup("change", "Changes:", newResyncCommand(), newCleanupCommand())
+	addGroup("change", "Changes:", newResyncCommand(), newEnrollCommand(), newCleanupCommand())
 	addGroup("serve", "Servers:", newHubCommand(), newWatchdogCommand(), newSpokeCommand())
 	root.AddCommand(newVersionCommand())
 	return root
