@@ -73,8 +73,8 @@ The exit code is 0 only for yes. It is 3 for no, and for unknown.`,
 			result.Print(s.stdout, s.AllNamespaces())
 			err = s.stdout.Err()
 		}
-		if result.Answer != check.Yes {
-			return exitError{errors.New(result.Sentence(s.AllNamespaces())), exitNotCurrent}
+		if err == nil && result.Answer != check.Yes {
+			return errAnsweredNo
 		}
 		return err
 	}

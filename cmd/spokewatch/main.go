@@ -28,6 +28,9 @@ const (
 	exitInterrupted = 130
 )
 
+// errAnsweredNo ends a command whose output has said all that there is to say.
+var errAnsweredNo = errors.New("the answer is not yes")
+
 // exitError is an error with an exit code other than exitFailure.
 type exitError struct {
 	error
@@ -57,6 +60,8 @@ func run(ctx context.Context, name string, args []string) int {
 	switch {
 	case err == nil:
 		return 0
+	case errors.Is(err, errAnsweredNo):
+		return exitNotCurrent
 	case errors.As(err, &exit):
 		code = exit.code
 	case !parsed:

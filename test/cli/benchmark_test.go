@@ -61,7 +61,7 @@ func TestAFleetLargerThanOnePage(t *testing.T) {
 func BenchmarkCommands(b *testing.B) {
 	populate(b, "fleet", 5000)
 	for _, line := range []string{
-		"status -A", "status -A -o json", "status -A -o yaml", "status cluster-0042 -A", "blockers -A", "zone us-east-1a -A", "cleanup -A --dry-run",
+		"status -A", "status -A -o json", "status -A -o yaml", "status cluster-0042 -A", "upgrades -A", "updates -A", "blockers -A", "zone us-east-1a -A", "cleanup -A --dry-run",
 	} {
 		b.Run(line, func(b *testing.B) {
 			for b.Loop() {

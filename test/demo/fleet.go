@@ -63,9 +63,11 @@ func (f *fleet) start(ctx context.Context) error {
 		}
 	}
 
-	step("Starting `spokewatch hub` with only the rights that config/hub gives it")
+	step("Starting `spokewatch hub` with only the rights that config/hub gives it, and no pause between a cluster's writes")
 	var err error
-	if f.agent, err = f.hub.StartAgent([]string{"--leader-elect", "--leader-election-namespace", testbed.AgentNamespace}); err != nil {
+	// The tour changes a cluster within seconds, which the default pace would take for flapping.
+	flags := []string{"--leader-elect", "--leader-election-namespace", testbed.AgentNamespace, "--cluster-write-interval=0"}
+	if f.agent, err = f.hub.StartAgent(flags); err != nil {
 		return err
 	}
 	for _, s := range f.spokes {

@@ -12,7 +12,6 @@ import (
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/upgrades"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
-	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
 // Action is the value of --for.
@@ -157,10 +156,11 @@ func (q Question) judgeUpdate(c inventory.Cluster, result *Result) {
 
 func (q Question) judgeReplacement(c inventory.Cluster, result *Result) {
 	status := c.Report.Replace
-	switch verdict := c.VerdictOf(wellknown.LabelReplaceReady); {
+	switch verdict := c.ReplaceVerdict(); {
 	case status == nil || c.Report.Etcd == nil:
 		result.add(olderAgent)
 	case verdict != status.Ready:
+		// The label has been edited, so the answer stays unknown.
 	case q.Node != "":
 		verdict, why := status.For(q.Node, *c.Report.Etcd)
 		result.Answer = answerOf(verdict)
@@ -174,8 +174,8 @@ func (q Question) judgeReplacement(c inventory.Cluster, result *Result) {
 	}
 }
 
-// Sentence says the answer, as in "prod is not ready for a minor upgrade".
-func (r Result) Sentence(withNamespace bool) string {
+// sentence says the answer, as in "prod is not ready for a minor upgrade".
+func (r Result) sentence(withNamespace bool) string {
 	is := map[Answer]string{Yes: "is", No: "is not", Unknown: "is not known to be"}[r.Answer]
 	sentence := fmt.Sprintf("%s %s ready for %s", r.Display(withNamespace), is, r.action)
 	if r.Target != "" {
@@ -186,7 +186,7 @@ func (r Result) Sentence(withNamespace bool) string {
 
 // Print prints the answer and its reasons for a person.
 func (r Result) Print(out *terminal.Printer, withNamespace bool) {
-	out.Linef("%s: %s.", r.Answer, r.Sentence(withNamespace))
+	out.Linef("%s: %s.", r.Answer, r.sentence(withNamespace))
 	for _, cause := range r.Causes {
 		out.Linef("- %s", upgrades.Heading(cause))
 		for _, line := range upgrades.Subjects(cause) {

@@ -10,18 +10,28 @@ import (
 
 // Verdict says whether the cluster is ready for one kind of update.
 func (c Cluster) Verdict(kind readiness.Kind) readiness.Verdict {
+	label := wellknown.LabelUpgradeReady
 	if kind == readiness.Patch {
-		return c.VerdictOf(wellknown.LabelPatchReady)
+		label = wellknown.LabelPatchReady
 	}
-	return c.VerdictOf(wellknown.LabelUpgradeReady)
+	return c.verdict(label, func(r *report.Report) readiness.Verdict { return r.Readiness.Answer(kind).Ready })
 }
 
-// VerdictOf returns the value of a verdict's label. It is unknown unless the cluster is current, and
+// ReplaceVerdict says whether any one etcd node can be taken out.
+func (c Cluster) ReplaceVerdict() readiness.Verdict {
+	return c.verdict(wellknown.LabelReplaceReady, func(r *report.Report) readiness.Verdict {
+		if r.Replace == nil {
+			return readiness.Unknown
+		}
+		return r.Replace.Ready
+	})
+}
+
+// verdict returns the value of a verdict's label. It is unknown unless the cluster is current, and
 // where the report says otherwise, as after an edit by hand.
-func (c Cluster) VerdictOf(label string) readiness.Verdict {
+func (c Cluster) verdict(label string, reported func(*report.Report) readiness.Verdict) readiness.Verdict {
 	verdict := readiness.Verdict(c.Labels[label])
-	if c.State != report.Current || !slices.Contains(readiness.Verdicts(), verdict) ||
-		c.Report != nil && c.Report.Labels()[label] != string(verdict) {
+	if c.State != report.Current || !slices.Contains(readiness.Verdicts(), verdict) || c.Report != nil && reported(c.Report) != verdict {
 		return readiness.Unknown
 	}
 	return verdict

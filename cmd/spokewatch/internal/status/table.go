@@ -29,7 +29,7 @@ type Item struct {
 func ItemOf(c inventory.Cluster) Item {
 	return Item{
 		Cluster: c, Upgradeable: c.Gate(wellknown.LabelUpgradeable), EtcdSafeToScale: c.Gate(wellknown.LabelEtcdSafeToScale),
-		UpgradeReady: c.Verdict(readiness.Minor), PatchReady: c.Verdict(readiness.Patch), ReplaceReady: c.VerdictOf(wellknown.LabelReplaceReady),
+		UpgradeReady: c.Verdict(readiness.Minor), PatchReady: c.Verdict(readiness.Patch), ReplaceReady: c.ReplaceVerdict(),
 		NextSteps: NextSteps(c),
 	}
 }
