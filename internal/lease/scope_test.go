@@ -2,6 +2,7 @@ package lease
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -63,6 +64,24 @@ func TestBadScopesAreRefused(t *testing.T) {
 	for _, test := range []struct{ namespace, selector string }{{"No Good", ""}, {"", "a in ("}, {"", "!zone.spokewatch.io/a"}} {
 		if _, err := ParseScope(test.namespace, test.selector, ""); err == nil {
 			t.Errorf("%+v was accepted", test)
+		}
+	}
+}
+
+func TestOverlapsAgreesWithTheShardsOfAFleet(t *testing.T) {
+	shards := []string{"0/1", "0/2", "1/2", "0/3", "1/3", "2/3", "3/5"}
+	for _, a := range shards {
+		for _, b := range shards {
+			first, _ := ParseScope("", "", a)
+			second, _ := ParseScope("", "", b)
+			shared := false
+			for i := range 200 {
+				cluster := types.NamespacedName{Namespace: "ns", Name: strconv.Itoa(i)}
+				shared = shared || first.Owns(cluster) && second.Owns(cluster)
+			}
+			if first.Overlaps(second) != shared {
+				t.Errorf("%s and %s: got %t", a, b, !shared)
+			}
 		}
 	}
 }

@@ -3,6 +3,7 @@ package decide
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
@@ -89,4 +90,52 @@ func TestRemovingThePinLabelAsksForANewPin(t *testing.T) {
 	s := newScene(t).see(reading()).see(reading(inZones("b", "b", "b"))).expect("pinned-zone=a zone-state=drifted")
 	s.label("pinned-zone=").see(trouble(report.Hibernating, "Hibernating")).expect("pinned-zone= zone-state=pending")
 	s.see(reading(inZones("b", "b", "b"))).expect("pinned-zone=b zone-state=pinned")
+}
+
+func TestALinkThatKeepsDroppingCostsOneWrite(t *testing.T) {
+	unproven := func(seen *Observation) { seen.Unproven = true }
+	s := newScene(t).see(reading()).see(trouble(report.Unreachable, "ConnectionLost", tentative, unproven)).expect("state=unreachable")
+	s.see(reading(partial, tentative, unproven))
+	for range 3 {
+		if s.see(trouble(report.Unreachable, "ConnectionLost", tentative, unproven)).wrote || s.see(reading(partial, tentative, unproven)).wrote {
+			t.Fatalf("wrote again: %v", s.labels)
+		}
+	}
+	s.expect(healthyFacts + " state=partial")
+}
+
+func TestAfterARestartAPartialReadingIsWrittenOnlyIfItClosesAGate(t *testing.T) {
+	s := newScene(t).see(reading())
+	s.restart()
+	if s.see(reading(partial, tentative, running("4.18.10", "", ""))).wrote {
+		t.Errorf("wrote %v", s.labels)
+	}
+	s.see(reading(partial, tentative, blocked("Broken", "text"))).expect("state=partial upgradeable=false")
+}
+
+func TestNoFactIsTakenFromAConnectionThatHasNotShownItsClusterID(t *testing.T) {
+	identified := func(seen *Observation) { seen.ClusterID = new("one") }
+	newScene(t).see(reading(identified)).see(reading(partial, withHealthyMembers(1))).expect(healthyFacts + " state=partial")
+}
+
+func TestCredentialsAreReportedInTheLastTenthOfTheirLife(t *testing.T) {
+	s := newScene(t)
+	until := s.now.Add(100 * time.Hour)
+	valid := Validity{From: s.now, Until: until}
+	dated := func(seen *Observation) { seen.Credentials = valid }
+	if s.see(reading(dated)); !s.report().CredentialsExpire.IsZero() || !s.decision.LookAgain.Equal(until.Add(-10*time.Hour)) {
+		t.Fatalf("the report has %s, and the next look is at %s", s.report().CredentialsExpire, s.decision.LookAgain)
+	}
+	if s.now = s.decision.LookAgain; !s.see(reading(dated)).report().CredentialsExpire.Equal(until) {
+		t.Errorf("the report has %s", s.report().CredentialsExpire)
+	}
+	s.now = until
+	for range 2 {
+		if got := s.see(trouble(report.Unauthorized, "Unauthorized", dated)).report().Message; strings.Count(got, "expired at 2026-01-05T04:00:00Z") != 1 {
+			t.Errorf("the message is %q", got)
+		}
+	}
+	if valid.Until = until.Add(time.Hour * 1000); !s.see(reading(dated)).report().CredentialsExpire.IsZero() {
+		t.Error("the warning outlived a rotation")
+	}
 }

@@ -8,11 +8,13 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
-// An agent that finds this many reports of someone else's, each within rivalryLasts of the one
-// before, stops putting its own back.
 const (
-	rivalWrites  = 3
-	rivalryLasts = 10 * time.Minute
+	// An agent that has found this many reports of someone else's leaves the next one standing.
+	rivalWrites = 3
+	// After yieldFor it writes its own once, in case the other writer has gone.
+	yieldFor = 10 * time.Minute
+	// A rival that has written nothing for this long is forgotten.
+	rivalryLasts = 3 * yieldFor
 )
 
 // Rival is how much is seen of another writer of the report, such as an agent with an overlapping scope.
@@ -51,10 +53,12 @@ func (d *draft) weighRival(encoded string, change cluster.Change) Rival {
 		r.foreign = ""
 	}
 	_, echoes := change.Annotations[wellknown.AnnotationResynced]
-	r.yielding = foreign && r.count >= rivalWrites && encoded == r.own && !echoes && !change.Closes(d.cluster.Labels)
+	r.yielding = foreign && r.count >= rivalWrites && d.now.Sub(r.last) < yieldFor &&
+		encoded == r.own && !echoes && !change.Closes(d.cluster.Labels)
 	if r.count == 0 {
 		return NoRival
 	}
+	d.lookAgainAt(r.last.Add(yieldFor))
 	d.lookAgainAt(r.last.Add(rivalryLasts))
 	if r.count < rivalWrites {
 		return Suspected

@@ -26,8 +26,6 @@ const hiveKey = wellknown.HiveMinorUpgradeUnavailable
 type scene struct {
 	t                   *testing.T
 	labels, annotations map[string]string
-	waking              bool
-	declaredID          string
 	memory              Memory
 	now                 time.Time
 
@@ -48,7 +46,7 @@ func (s *scene) see(seen Observation) *scene {
 	s.t.Helper()
 	s.now, s.wrote, s.reasons = s.now.Add(time.Minute), false, nil
 	meta := &metav1.ObjectMeta{Namespace: "ns", Labels: s.labels, Annotations: s.annotations}
-	c := &cluster.Cluster{Object: cluster.ObjectOf(schema.GroupVersionKind{}, meta), Waking: s.waking, DeclaredID: s.declaredID}
+	c := &cluster.Cluster{Object: cluster.ObjectOf(schema.GroupVersionKind{}, meta)}
 	decision, err := Decide(c, s.memory, seen, s.now)
 	if err != nil {
 		s.t.Fatal(err)

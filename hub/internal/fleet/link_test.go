@@ -36,6 +36,7 @@ func (s *script) follow(ctx context.Context, _ *spoke.Endpoint, options spoke.Fo
 	if now >= s.downFrom && now < s.downTo {
 		return s.failure
 	}
+	options.Proven(time.Now())
 	options.Publish(current)
 	var outage <-chan time.Time
 	if now < s.downFrom {
