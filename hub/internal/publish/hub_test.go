@@ -77,6 +77,7 @@ type object struct {
 	hub      *fakeHub
 	name     string
 	version  int
+	labels   map[string]string
 	state    Destination
 	admitted chan struct{}
 }
@@ -92,7 +93,7 @@ func (o *object) try(lane pace.Lane, patch cluster.Change) (Result, time.Duratio
 		o.state.Expedite()
 	}
 	result := o.hub.writer.Write(o.hub.t.Context(), &o.state, Job{
-		Object: &cluster.Object{Kind: kind, Key: types.NamespacedName{Namespace: "ns", Name: o.name}, UID: types.UID(o.name), ResourceVersion: strconv.Itoa(o.version)},
+		Object: &cluster.Object{Kind: kind, Key: types.NamespacedName{Namespace: "ns", Name: o.name}, UID: types.UID(o.name), ResourceVersion: strconv.Itoa(o.version), Labels: o.labels},
 		Change: patch, Lane: lane, Enqueue: func(pace.Lane) { o.admitted <- struct{}{} },
 	})
 	return result, max(0, time.Until(result.RetryAt))

@@ -22,3 +22,12 @@ func LaneOf(object *cluster.Object, change cluster.Change, startUp bool) pace.La
 	}
 	return pace.Detail
 }
+
+// beginsOutage reports whether a job is the first news that a zone is down. The nodes that died just
+// before may have used up the cluster's burst. The end of an outage is paced, which bounds the writes
+// of a zone that flaps, and so is putting back a label that someone has removed.
+func (j Job) beginsOutage() bool {
+	_, isNews := j.Change.Annotations[wellknown.AnnotationReport]
+	return isNews && j.Change.Labels[wellknown.LabelZoneDown] != nil &&
+		j.Object.Labels[wellknown.LabelZoneDown] == "" && j.Object.Labels[wellknown.LabelState] != ""
+}

@@ -141,7 +141,8 @@ func (w *Writer) Write(ctx context.Context, to *Destination, job Job) Result {
 	return result
 }
 
-// admit applies the back-off, the object's own pace and then the fleet's. A patch that closes a gate skips the second.
+// admit applies the back-off, the object's own pace and then the fleet's. A patch that closes a gate,
+// or tells of an outage, skips the second.
 func (w *Writer) admit(to *Destination, job Job) (retryAt time.Time, admitted bool) {
 	if to.limiter == nil {
 		to.limiter = rate.NewLimiter(rate.Every(w.options.Interval), objectBurst)
@@ -158,6 +159,7 @@ func (w *Writer) admit(to *Destination, job Job) (retryAt time.Time, admitted bo
 		}
 	case time.Now().Before(to.retryAt):
 		return to.retryAt, false
+	case job.beginsOutage():
 	default:
 		if wait := pace.UntilToken(to.limiter); wait > 0 {
 			w.throttled.WithLabelValues("cluster").Inc()
