@@ -104,6 +104,14 @@ spec:
           annotations:
             summary: Clusters cannot be read until someone acts.
             description: "Clusters that are {{ $labels.state }}: {{ $value }}. Run: spokewatch status -A -o wide -l spokewatch.io/state={{ $labels.state }}"
+        - alert: SpokewatchCredentialsExpiring
+          expr: sum(spokewatch_credentials_expiring) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: The agent's credentials for some clusters are near their end.
+            description: "Clusters: {{ $value }}. Run: spokewatch enroll -A, or find out why their ManagedServiceAccounts do not rotate."
         # One cluster can lose a zone's nodes by itself. Three at once point to the zone.
         - alert: SpokewatchZoneDown
           expr: sum by (zone) (spokewatch_clusters_by_down_zone{zone!="(other)"}) >= 3
