@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -15,6 +16,8 @@ import (
 const (
 	budgets = 50
 	apis    = 200
+	// usualUpdates is how many updates a 20 KB ClusterVersion has.
+	usualUpdates = 13
 	// The kubelet reports an unchanged node's status this often, and an API server stores its counts of requests.
 	heartbeatPeriod = 5 * time.Minute
 	// In each period so many of a cluster's operators, and of its budgets, change in a way that does not matter.
@@ -24,6 +27,7 @@ const (
 // shape is a kind of cluster, encoded once in each of the two states that it switches between.
 type shape struct {
 	nodes   int
+	usual   bool
 	content map[bool]*simulator.Content
 }
 
@@ -46,15 +50,20 @@ type fleet []*cluster
 // startFleet makes six-node clusters with every source at its real size, a tenth of them blocked. One in a
 // hundred has a 170 KB ClusterVersion, and one in five hundred has 500 nodes.
 func startFleet(ctx context.Context, hub *testbed.Hub, size int) (fleet, error) {
-	usual, longHistory := newShape(fixture.ThreeZone, 13), newShape(fixture.ThreeZone, 120)
+	usual, longHistory := newShape(fixture.ThreeZone, usualUpdates), newShape(fixture.ThreeZone, 120)
+	usual.usual = true
 	manyNodes := newShape(func() *fixture.Spoke {
 		objects := fixture.ThreeZone()
 		for len(objects.Nodes) < 500 {
 			objects.WithWorkers(fixture.ZoneA, fixture.ZoneB)
 		}
 		return objects
-	}, 13)
+	}, usualUpdates)
 
+	options, err := fitDescriptors(size)
+	if err != nil {
+		return nil, err
+	}
 	var clusters fleet
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(8)
@@ -65,8 +74,7 @@ func startFleet(ctx context.Context, hub *testbed.Hub, size int) (fleet, error) 
 		} else if i%100 == 2 {
 			c.shape = longHistory
 		}
-		var err error
-		if c.spoke, err = simulator.Start(c.shape.content[c.blocked]); err != nil {
+		if c.spoke, err = simulator.Start(c.shape.content[c.blocked], options...); err != nil {
 			_ = group.Wait() // The first error is the one to report.
 			return clusters, err
 		}
@@ -81,6 +89,21 @@ func startFleet(ctx context.Context, hub *testbed.Hub, size int) (fleet, error) 
 		})
 	}
 	return clusters, group.Wait()
+}
+
+// fitDescriptors chooses how the simulator spends file descriptors, or says that there are too few.
+func fitDescriptors(size int) ([]simulator.Option, error) {
+	const spare = 500
+	var limit syscall.Rlimit
+	switch err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); {
+	case err != nil:
+		return nil, fmt.Errorf("reading the limit on open files: %w", err)
+	case limit.Cur >= uint64(2*size+spare):
+		return nil, nil
+	case limit.Cur >= uint64(size+spare):
+		return []simulator.Option{simulator.OneDescriptor}, nil
+	}
+	return nil, fmt.Errorf("this fleet needs %d open files, and the limit is %d; raise it with ulimit -n", size+spare, limit.Cur)
 }
 
 func (f fleet) stop() {
@@ -130,11 +153,28 @@ func (f fleet) churn(ctx context.Context) {
 	}
 }
 
-func (f fleet) totals() (connections, requests int) {
+// traffic is what spokes have served.
+type traffic struct{ connections, requests, bytes int }
+
+func (f fleet) totals() (all traffic) {
 	for _, c := range f {
 		stats := c.spoke.Stats()
-		connections += stats.Open
-		requests += stats.Requests[simulator.All]
+		all.connections += stats.Open
+		all.requests += stats.Requests[simulator.All]
+		all.bytes += stats.Bytes
 	}
-	return connections, requests
+	return all
 }
+
+// where returns the clusters that match, given each with its place in the fleet.
+func (f fleet) where(matches func(int, *cluster) bool) (some fleet) {
+	for i, c := range f {
+		if matches(i, c) {
+			some = append(some, c)
+		}
+	}
+	return some
+}
+
+// usual returns the clusters of the usual shape.
+func (f fleet) usual() fleet { return f.where(func(_ int, c *cluster) bool { return c.shape.usual }) }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"math"
 	"os"
 	"os/signal"
 	"strconv"
@@ -19,34 +20,37 @@ type settings struct {
 	baselineLimit               float64
 	agentFlags                  []string
 	profileDir                  string
+	// defaultLimits is true for the run that leaves the write limits as they are shipped.
+	defaultLimits bool
 }
 
 func main() {
 	var s settings
-	sizes := flag.String("clusters", "500,1000,5000", "fleet sizes to measure")
+	sizes := flag.String("clusters", "500,1000,5000", "fleet sizes to measure with the write limits raised")
+	limited := flag.Int("default-limits", 2000, "fleet size to measure at the default write limits; 0 leaves that out")
 	flag.DurationVar(&s.rest, "rest", 4*time.Minute, "how long to measure at rest; the default spans one refresh of every cluster")
 	flag.DurationVar(&s.changes, "changes", time.Minute, "how long to change 20 clusters a second")
 	flag.DurationVar(&s.baselineRest, "baseline-rest", time.Minute, "how long to measure the baseline at rest; 0 leaves the baseline out")
 	flag.Float64Var(&s.baselineLimit, "baseline-limit", 8192, "MiB of resident memory at which the baseline holds no more clusters")
 	flag.StringVar(&s.profileDir, "profiles", "", "directory in which to save the agent's heap and CPU profiles")
 	agentFlags := flag.String("agent-flags", "", "more flags for the agent")
-	timeout := flag.Duration("timeout", time.Hour, "give up after this long")
+	timeout := flag.Duration("timeout", 90*time.Minute, "give up after this long")
 	flag.Parse()
 	s.agentFlags = strings.Fields(*agentFlags)
-	if err := run(s, *sizes, *timeout); err != nil {
+	if err := run(s, *sizes, *limited, *timeout); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(s settings, sizes string, timeout time.Duration) error {
+func run(s settings, sizes string, limited int, timeout time.Duration) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var results []result
-	defer func() { printResults(os.Stdout, results) }()
-	for size := range strings.SplitSeq(sizes, ",") {
+	var results, limitedResults []result
+	defer func() { printResults(os.Stdout, results, limitedResults) }()
+	for _, size := range strings.FieldsFunc(sizes, func(r rune) bool { return r == ',' }) {
 		clusters, err := strconv.Atoi(size)
 		if err != nil || clusters < 50 {
 			return fmt.Errorf("-clusters takes numbers of at least 50, not %q", size)
@@ -56,6 +60,13 @@ func run(s settings, sizes string, timeout time.Duration) error {
 			return fmt.Errorf("with %d clusters: %w", clusters, err)
 		}
 		results = append(results, measured)
+	}
+	if s.defaultLimits = true; limited > 0 {
+		measured, err := measure(ctx, max(limited, 50), s)
+		if err != nil {
+			return fmt.Errorf("at the default limits: %w", err)
+		}
+		limitedResults = append(limitedResults, measured)
 	}
 	return nil
 }
@@ -70,14 +81,28 @@ func sleep(ctx context.Context, period time.Duration) error {
 	return ctx.Err()
 }
 
-// poll has no limit of its own: the run's timeout bounds it.
-func poll(ctx context.Context, done func() (bool, error)) error {
+// A hung cluster may back off for five minutes before it is dialled again.
+const maxStall = 6 * time.Minute
+
+// await returns once nothing is left. It says how it is getting on, and gives up if the count stops falling.
+func await(ctx context.Context, what string, count func() (left int, err error)) error {
+	fewest, fell, said := math.MaxInt, time.Now(), time.Now()
 	for {
-		if ok, err := done(); ok || err != nil {
+		left, err := count()
+		switch {
+		case left == 0 || err != nil:
 			return err
+		case left < fewest:
+			fewest, fell = left, time.Now()
+		case time.Since(fell) > maxStall:
+			return fmt.Errorf("there are still %d %s after %s without progress", left, what, maxStall)
+		}
+		if time.Since(said) >= 30*time.Second {
+			said = time.Now()
+			progress(fmt.Sprintf("  %d %s", left, what))
 		}
 		if err := sleep(ctx, 250*time.Millisecond); err != nil {
-			return err
+			return fmt.Errorf("with %d %s: %w", left, what, err)
 		}
 	}
 }

@@ -49,7 +49,11 @@ func measure(ctx context.Context, size int, s settings) (_ result, err error) {
 	}
 	go t.fleet.beat(ctx)
 	go t.fleet.churn(ctx)
-	for _, phase := range []func(context.Context) error{t.coldStart, t.atRest, t.underChange, t.restart, t.baseline} {
+	phases := []func(context.Context) error{t.coldStart, t.atRest, t.underChange, t.restart, t.baseline}
+	if s.defaultLimits {
+		phases = []func(context.Context) error{t.blocksInAColdStart, t.blocksInAWave, t.underChange}
+	}
+	for _, phase := range phases {
 		if err := phase(ctx); err != nil {
 			return result{}, err
 		}
@@ -58,7 +62,10 @@ func measure(ctx context.Context, size int, s settings) (_ result, err error) {
 }
 
 func (t *trial) startAgent() (err error) {
-	flags := []string{"--write-qps=1000", "--cluster-write-interval=0"}
+	var flags []string
+	if !t.defaultLimits {
+		flags = []string{"--write-qps=1000", "--cluster-write-interval=0"}
+	}
 	if t.profileDir != "" {
 		if t.pprof, err = program.FreeAddress(); err != nil {
 			return err
@@ -69,11 +76,32 @@ func (t *trial) startAgent() (err error) {
 	return err
 }
 
-func (t *trial) awaitAllCurrent(ctx context.Context) error {
-	return poll(ctx, func() (bool, error) {
-		current, _ := t.observer.counts()
-		return current == len(t.fleet), nil
+// awaitAgent is await for something that the agent has to do.
+func (t *trial) awaitAgent(ctx context.Context, what string, count func() (int, error)) error {
+	return await(ctx, what, func() (int, error) {
+		if t.agent.HasExited() {
+			output := t.agent.Output()
+			return 0, errors.New("the agent exited: " + output[max(0, len(output)-2000):])
+		}
+		return count()
 	})
+}
+
+func (t *trial) awaitAllCurrent(ctx context.Context) error {
+	return t.awaitAgent(ctx, "clusters that are not current", func() (int, error) {
+		current, _ := t.observer.counts()
+		return len(t.fleet) - current, nil
+	})
+}
+
+// awaitChanges returns the times of the changes since it was last called.
+func (t *trial) awaitChanges(ctx context.Context) (all, blocks latencies, err error) {
+	err = t.awaitAgent(ctx, "changes that have not landed", func() (int, error) {
+		_, awaited := t.observer.counts()
+		return awaited, nil
+	})
+	all, blocks = t.observer.takeLatencies()
+	return all, blocks, err
 }
 
 // settledWrites lets the last patches land and reach the audit log.
@@ -133,16 +161,13 @@ func (t *trial) underChange(ctx context.Context) error {
 		}
 		t.observer.flip(healthy[i%len(healthy)])
 	}
-	err := poll(ctx, func() (bool, error) {
-		_, awaited := t.observer.counts()
-		return awaited == 0, nil
-	})
-	t.result.latencies = t.observer.sortedLatencies()
+	var err error
+	t.result.changes, t.result.blocks, err = t.awaitChanges(ctx)
 	for _, c := range hanging {
 		err = errors.Join(err, c.spoke.Heal())
 		c.spoke.DropConnections()
 	}
-	if err != nil {
+	if err != nil || t.defaultLimits {
 		return err
 	}
 	progress("Waiting for the hung clusters to come back")
@@ -154,9 +179,9 @@ func (t *trial) underChange(ctx context.Context) error {
 }
 
 func (t *trial) awaitAllConnected(ctx context.Context) error {
-	return poll(ctx, func() (bool, error) {
+	return t.awaitAgent(ctx, "clusters that are not connected", func() (int, error) {
 		metrics, err := t.agent.Metrics()
-		return int(metrics["spokewatch_connections"]) == len(t.fleet), err
+		return len(t.fleet) - int(metrics["spokewatch_connections"]), err
 	})
 }
 
@@ -196,15 +221,15 @@ func (t *trial) baseline(ctx context.Context) error {
 	}
 	defer process.Kill()
 	subject, measured := &testbed.Agent{Process: process, MetricsAddress: address}, &usage{}
-	err = poll(ctx, func() (bool, error) {
-		select {
-		case <-process.Exited():
-			return false, errors.New("the baseline exited: " + process.Output())
-		default:
+	err = await(ctx, "clusters that the baseline has not synced", func() (int, error) {
+		if process.HasExited() {
+			return 0, errors.New("the baseline exited: " + process.Output())
 		}
 		metrics, _ := subject.Metrics() // It may not be listening yet.
-		t.result.baselineHeld = int(metrics["baseline_synced"])
-		return t.result.baselineHeld == len(t.fleet) || metrics[residentBytes]/mebibyte > t.baselineLimit, nil
+		if t.result.baselineHeld = int(metrics["baseline_synced"]); metrics[residentBytes]/mebibyte > t.baselineLimit {
+			return 0, nil
+		}
+		return len(t.fleet) - t.result.baselineHeld, nil
 	})
 	if err != nil || t.result.baselineHeld < len(t.fleet) {
 		return err

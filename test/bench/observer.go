@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strconv"
 	"sync"
@@ -19,10 +20,13 @@ import (
 
 // observer watches the hub as a tool that selects by label would.
 type observer struct {
-	mu        sync.Mutex
-	current   map[string]bool
-	awaited   map[string]change
-	latencies []time.Duration
+	mu      sync.Mutex
+	current map[string]bool
+	awaited map[string]change
+	// open has the clusters whose labels say that they may upgrade.
+	open map[string]bool
+	// blocks are those of the changes that closed a gate.
+	changes, blocks latencies
 }
 
 type change struct {
@@ -35,14 +39,15 @@ func observe(ctx context.Context, config *rest.Config) (*observer, error) {
 	if err != nil {
 		return nil, err
 	}
-	o := &observer{current: map[string]bool{}, awaited: map[string]change{}}
+	o := &observer{current: map[string]bool{}, open: map[string]bool{}, awaited: map[string]change{}}
 	informer := metadatainformer.NewFilteredMetadataInformer(client, hivev1.SchemeGroupVersion.WithResource("clusterdeployments"), "", 0, nil, nil).Informer()
 	_, err = informer.AddEventHandler(cache.ResourceEventHandlerFuncs{UpdateFunc: func(_, object any) { o.see(object.(*metav1.PartialObjectMetadata)) }})
 	if err != nil {
 		return nil, err
 	}
 	go informer.RunWithContext(ctx)
-	return o, poll(ctx, func() (bool, error) { return informer.HasSynced(), nil })
+	cache.WaitForCacheSync(ctx.Done(), informer.HasSynced)
+	return o, ctx.Err()
 }
 
 func (o *observer) see(cd *metav1.PartialObjectMetadata) {
@@ -53,8 +58,11 @@ func (o *observer) see(cd *metav1.PartialObjectMetadata) {
 	} else {
 		delete(o.current, cd.Name)
 	}
+	o.open[cd.Name] = o.current[cd.Name] && cd.Labels[wellknown.LabelUpgradeable] == "true"
 	if want, found := o.awaited[cd.Name]; found && cd.Labels[wellknown.LabelUpgradeable] == want.upgradeable {
-		o.latencies = append(o.latencies, time.Since(want.at))
+		if o.changes = append(o.changes, time.Since(want.at)); want.upgradeable == "false" {
+			o.blocks = append(o.blocks, time.Since(want.at))
+		}
 		delete(o.awaited, cd.Name)
 	}
 }
@@ -63,6 +71,19 @@ func (o *observer) see(cd *metav1.PartialObjectMetadata) {
 func (o *observer) flip(c *cluster) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.flipLocked(c)
+}
+
+// blockOne blocks the first of the clusters whose gate is open, if there is one.
+func (o *observer) blockOne(candidates fleet) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if i := slices.IndexFunc(candidates, func(c *cluster) bool { return !c.blocked && o.open[c.name] }); i >= 0 {
+		o.flipLocked(candidates[i])
+	}
+}
+
+func (o *observer) flipLocked(c *cluster) {
 	if _, busy := o.awaited[c.name]; !busy {
 		c.blocked = !c.blocked
 		o.awaited[c.name] = change{strconv.FormatBool(!c.blocked), time.Now()}
@@ -76,8 +97,22 @@ func (o *observer) counts() (current, awaited int) {
 	return len(o.current), len(o.awaited)
 }
 
-func (o *observer) sortedLatencies() []time.Duration {
+func (o *observer) takeLatencies() (changes, blocks latencies) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return slices.Sorted(slices.Values(o.latencies))
+	changes, blocks, o.changes, o.blocks = o.changes, o.blocks, nil, nil
+	return changes, blocks
+}
+
+// latencies are times from a change on a spoke to its label.
+type latencies []time.Duration
+
+// String gives p50, p90, p99, the worst and the count.
+func (l latencies) String() string {
+	if len(l) == 0 {
+		return "-"
+	}
+	sorted := slices.Sorted(slices.Values(l))
+	at := func(percent int) int64 { return sorted[(percent*len(l)+99)/100-1].Milliseconds() }
+	return fmt.Sprintf("%d / %d / %d / %d ms, of %d", at(50), at(90), at(99), at(100), len(l))
 }

@@ -26,7 +26,10 @@ type result struct {
 	agent                                 usage
 	restart                               time.Duration
 	coldWrites, restWrites, restartWrites int
-	latencies                             []time.Duration
+	changes, blocks                       latencies
+	// These are measured only at the default limits.
+	coldBlocks, waveBlocks   latencies
+	waveClusters, waveWrites int
 	// baseline is nil if it was left out, or could not hold the whole fleet.
 	baseline     *usage
 	baselineHeld int
@@ -37,20 +40,23 @@ type usage struct {
 	start                                   time.Duration
 	residentMiB, peakMiB, cores, goroutines float64
 	connections, startRequests              int
-	requestsPerSecond                       float64
+	// These are for one cluster of the usual shape.
+	startBytes, requestsPerHour, bytesPerHour float64
 }
 
 func (u *usage) measureRest(ctx context.Context, process *testbed.Agent, f fleet, period time.Duration) error {
 	before, beforeErr := process.Metrics()
-	_, requestsBefore := f.totals()
+	usual := f.usual()
+	served := usual.totals()
+	u.startRequests, u.startBytes = f.totals().requests, float64(served.bytes/len(usual))
 	start := time.Now()
 	sleepErr := sleep(ctx, period)
 	after, afterErr := process.Metrics()
 	seconds := time.Since(start).Seconds()
 
-	var requestsAfter int
-	u.connections, requestsAfter = f.totals()
-	u.startRequests, u.requestsPerSecond = requestsBefore, float64(requestsAfter-requestsBefore)/seconds
+	servedAfter, clusterHours := usual.totals(), float64(len(usual))*seconds/3600
+	u.connections = f.totals().connections
+	u.requestsPerHour, u.bytesPerHour = float64(servedAfter.requests-served.requests)/clusterHours, float64(servedAfter.bytes-served.bytes)/clusterHours
 	u.residentMiB, u.goroutines = after[residentBytes]/mebibyte, after["go_goroutines"]
 	u.cores = (after["process_cpu_seconds_total"] - before["process_cpu_seconds_total"]) / seconds
 	return errors.Join(beforeErr, sleepErr, afterErr)
@@ -69,57 +75,80 @@ func peakMiB(pid int) float64 {
 	return math.NaN()
 }
 
-func (r result) percentile(fraction float64) float64 {
-	if len(r.latencies) == 0 {
-		return math.NaN()
-	}
-	return r.latencies[int(math.Ceil(fraction*float64(len(r.latencies))))-1].Seconds() * 1000
+// table prints one column for each result.
+type table struct {
+	out     io.Writer
+	results []result
 }
 
-func printResults(out io.Writer, results []result) {
-	if len(results) == 0 {
-		return
+func (t table) row(name string, cell func(result) string) {
+	fmt.Fprintf(t.out, "| %s |", name)
+	for _, r := range t.results {
+		fmt.Fprintf(t.out, " %s |", cell(r))
 	}
-	row := func(name string, cell func(result) string) {
-		fmt.Fprintf(out, "| %s |", name)
-		for _, r := range results {
-			fmt.Fprintf(out, " %s |", cell(r))
+	fmt.Fprintln(t.out)
+}
+
+func (t table) number(name, format string, value func(result) float64) {
+	t.row(name, func(r result) string { return fmt.Sprintf(format, value(r)) })
+}
+
+func (t table) compared(name, format string, value func(usage) float64) {
+	t.row("baseline: "+name, func(r result) string {
+		if r.baseline == nil {
+			return "-"
 		}
-		fmt.Fprintln(out)
-	}
-	number := func(name, format string, value func(result) float64) {
-		row(name, func(r result) string { return fmt.Sprintf(format, value(r)) })
-	}
-	compared := func(name, format string, value func(usage) float64) {
-		row("baseline: "+name, func(r result) string {
-			if r.baseline == nil {
-				return "-"
-			}
-			return fmt.Sprintf(format+" (%.1f×)", value(*r.baseline), value(*r.baseline)/value(r.agent))
-		})
-	}
-	fmt.Fprintf(out, "\n%s, %s/%s, %d CPUs\n\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-	number("clusters", "%.0f", func(r result) float64 { return float64(r.clusters) })
-	fmt.Fprintln(out, "|---|"+strings.Repeat("---:|", len(results)))
-	number("cold start, until all are `current`", "%.0f s", func(r result) float64 { return r.agent.start.Seconds() })
-	number("restart, until all are read", "%.0f s", func(r result) float64 { return r.restart.Seconds() })
-	row("change to label: p50 / p90 / p99 / max", func(r result) string {
-		return fmt.Sprintf("%.0f / %.0f / %.0f / %.0f ms", r.percentile(.5), r.percentile(.9), r.percentile(.99), r.percentile(1))
+		return fmt.Sprintf(format+" (%.1f×)", value(*r.baseline), value(*r.baseline)/value(r.agent))
 	})
-	number("changes timed", "%.0f", func(r result) float64 { return float64(len(r.latencies)) })
-	number("resident memory at rest", "%.0f MiB", func(r result) float64 { return r.agent.residentMiB })
-	number("resident memory at its peak", "%.0f MiB", func(r result) float64 { return r.agent.peakMiB })
-	number("CPU at rest", "%.3f cores", func(r result) float64 { return r.agent.cores })
-	number("goroutines", "%.0f", func(r result) float64 { return r.agent.goroutines })
-	number("connections to spokes", "%.0f", func(r result) float64 { return float64(r.agent.connections) })
-	row("hub writes: cold start / at rest / restart", func(r result) string {
+}
+
+func (t table) head(title string) {
+	fmt.Fprintln(t.out)
+	t.number(title, "%.0f", func(r result) float64 { return float64(r.clusters) })
+	fmt.Fprintln(t.out, "|---|"+strings.Repeat("---:|", len(t.results)))
+	t.number("cold start, until all are `current`", "%.0f s", func(r result) float64 { return r.agent.start.Seconds() })
+	t.row("change to label: p50 / p90 / p99 / max", func(r result) string { return r.changes.String() })
+}
+
+func printResults(out io.Writer, raised, limited []result) {
+	fmt.Fprintf(out, "\n%s, %s/%s, %d CPUs\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	if len(raised) > 0 {
+		table{out, raised}.printRaised()
+	}
+	if len(limited) > 0 {
+		table{out, limited}.printLimited()
+	}
+}
+
+func (t table) printRaised() {
+	t.head("clusters")
+	t.number("restart, until all are read", "%.0f s", func(r result) float64 { return r.restart.Seconds() })
+	t.number("resident memory at rest", "%.0f MiB", func(r result) float64 { return r.agent.residentMiB })
+	t.number("resident memory at its peak", "%.0f MiB", func(r result) float64 { return r.agent.peakMiB })
+	t.number("CPU at rest", "%.3f cores", func(r result) float64 { return r.agent.cores })
+	t.number("goroutines", "%.0f", func(r result) float64 { return r.agent.goroutines })
+	t.number("connections to spokes", "%.0f", func(r result) float64 { return float64(r.agent.connections) })
+	t.row("hub writes: cold start / at rest / restart", func(r result) string {
 		return fmt.Sprintf("%d / %d / %d", r.coldWrites, r.restWrites, r.restartWrites)
 	})
-	number("spoke requests on a cold start", "%.0f", func(r result) float64 { return float64(r.agent.startRequests) })
-	number("spoke requests at rest", "%.1f/s", func(r result) float64 { return r.agent.requestsPerSecond })
-	number("baseline: clusters held", "%.0f", func(r result) float64 { return float64(r.baselineHeld) })
-	compared("start, until all are synced", "%.0f s", func(u usage) float64 { return u.start.Seconds() })
-	compared("resident memory at rest", "%.0f MiB", func(u usage) float64 { return u.residentMiB })
-	compared("CPU at rest", "%.3f cores", func(u usage) float64 { return u.cores })
-	compared("goroutines", "%.0f", func(u usage) float64 { return u.goroutines })
+	t.row("one spoke, to connect", func(r result) string {
+		return fmt.Sprintf("%.0f requests, %.0f KB", float64(r.agent.startRequests)/float64(r.clusters), r.agent.startBytes/1e3)
+	})
+	t.row("one spoke, an hour at rest", func(r result) string {
+		return fmt.Sprintf("%.0f requests, %.1f MB", r.agent.requestsPerHour, r.agent.bytesPerHour/1e6)
+	})
+	t.number("baseline: clusters held", "%.0f", func(r result) float64 { return float64(r.baselineHeld) })
+	t.compared("start, until all are synced", "%.0f s", func(u usage) float64 { return u.start.Seconds() })
+	t.compared("resident memory at rest", "%.0f MiB", func(u usage) float64 { return u.residentMiB })
+	t.compared("CPU at rest", "%.3f cores", func(u usage) float64 { return u.cores })
+	t.compared("goroutines", "%.0f", func(u usage) float64 { return u.goroutines })
+	t.compared("one spoke, an hour at rest", "%.1f MB", func(u usage) float64 { return u.bytesPerHour / 1e6 })
+}
+
+func (t table) printLimited() {
+	t.head("clusters, at the default write limits")
+	t.row("those changes that close a gate", func(r result) string { return r.blocks.String() })
+	t.row("a gate closes in a cold start", func(r result) string { return r.coldBlocks.String() })
+	t.row("a gate closes while a tenth of the fleet updates", func(r result) string { return r.waveBlocks.String() })
+	t.row("writes for that wave", func(r result) string { return fmt.Sprintf("%d, for %d clusters", r.waveWrites, r.waveClusters) })
 }

@@ -31,6 +31,8 @@ const fairTurn = 10
 // often work starts and not how much is under way, so work that hangs holds nobody up.
 type Turnstile struct {
 	limiter *rate.Limiter
+	// reserve is the part of the burst that only the Blocking lane may spend, so that it seldom waits at all.
+	reserve int
 
 	mu    sync.Mutex
 	lanes [laneCount]list.List
@@ -55,12 +57,35 @@ func NewTurnstile(perSecond float64, burst int) *Turnstile {
 	return &Turnstile{limiter: rate.NewLimiter(rate.Limit(perSecond), burst)}
 }
 
+// Reserving keeps so much of the burst for the Blocking lane. Call it before any other method.
+func (t *Turnstile) Reserving(count int) *Turnstile {
+	t.reserve = count
+	return t
+}
+
+// untilTurn is how long it will be before there is a token for a line that this lane heads.
+func (t *Turnstile) untilTurn(first Lane) time.Duration {
+	if first == Blocking {
+		return UntilToken(t.limiter)
+	}
+	return untilTokens(t.limiter, 1+t.reserve)
+}
+
+// firstLane is the best lane in use, or laneCount if nobody waits.
+func (t *Turnstile) firstLane() Lane {
+	first := Blocking
+	for first < laneCount && t.lanes[first].Len() == 0 {
+		first++
+	}
+	return first
+}
+
 // Enter returns nil if the work may start now. Otherwise it returns a ticket, and calls admit,
 // which must not block or use the turnstile, when the ticket's turn comes.
 func (t *Turnstile) Enter(lane Lane, admit func()) *Ticket {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.waiting() == 0 && t.limiter.Allow() {
+	if lane < t.firstLane() && t.untilTurn(lane) == 0 && t.limiter.Allow() {
 		return nil
 	}
 	ticket := &Ticket{turnstile: t, admit: admit, lane: lane}
@@ -97,31 +122,32 @@ func (t *Turnstile) waiting() int {
 	return count
 }
 
+// arm sets the timer for the head of the line, which may have changed.
 func (t *Turnstile) arm() {
-	if t.timer == nil && t.waiting() > 0 {
-		t.timer = time.AfterFunc(UntilToken(t.limiter), t.turn)
+	switch first := t.firstLane(); {
+	case first == laneCount:
+	case t.timer == nil:
+		t.timer = time.AfterFunc(t.untilTurn(first), t.turn)
+	default:
+		t.timer.Reset(t.untilTurn(first))
 	}
 }
 
 func (t *Turnstile) turn() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for t.waiting() > 0 && t.limiter.Allow() {
+	for t.waiting() > 0 && t.untilTurn(t.firstLane()) == 0 && t.limiter.Allow() {
 		next := t.lanes[t.nextLane()].Front().Value.(*Ticket)
 		next.leave()
 		next.admitted = true
 		next.admit()
 	}
-	t.timer = nil
 	t.arm()
 }
 
 // nextLane chooses among the lanes in use, of which there must be one.
 func (t *Turnstile) nextLane() Lane {
-	first := Blocking
-	for t.lanes[first].Len() == 0 {
-		first++
-	}
+	first := t.firstLane()
 	if t.turns++; t.turns%fairTurn != 0 {
 		return first
 	}
@@ -141,6 +167,7 @@ func (k *Ticket) Admitted(lane Lane) bool {
 	if k.place != nil && lane < k.lane {
 		k.leave()
 		k.lane, k.place = lane, k.turnstile.lanes[lane].PushBack(k)
+		k.turnstile.arm()
 	}
 	return k.admitted
 }
@@ -163,8 +190,10 @@ func (k *Ticket) leave() {
 }
 
 // UntilToken is how long it will be before the limiter allows something. It takes no token.
-func UntilToken(limiter *rate.Limiter) time.Duration {
-	missing := 1 - limiter.Tokens()
+func UntilToken(limiter *rate.Limiter) time.Duration { return untilTokens(limiter, 1) }
+
+func untilTokens(limiter *rate.Limiter, count int) time.Duration {
+	missing := float64(count) - limiter.Tokens()
 	if missing <= 0 || limiter.Limit() == rate.Inf {
 		return 0
 	}

@@ -62,7 +62,7 @@ func TestABlockPassesEveryOtherWriteAndNoLaneStarves(t *testing.T) {
 				}
 			})
 		}
-		if wait := h.object("blocked").land(pace.Blocking, newVersion); wait > 101*time.Millisecond {
+		if wait := h.object("blocked").land(pace.Blocking, newVersion); wait > 0 {
 			t.Errorf("a block waited %s", wait)
 		}
 		landing.Wait()

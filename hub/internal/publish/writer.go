@@ -59,7 +59,7 @@ type Writer struct {
 func NewWriter(hub client.Writer, options Options) *Writer {
 	w := &Writer{
 		hub: hub, options: options, seed: maphash.MakeSeed(),
-		turnstile: pace.NewTurnstile(options.QPS, max(1, int(options.QPS))),
+		turnstile: pace.NewTurnstile(options.QPS, max(1, int(options.QPS))).Reserving(int(options.QPS) / 4),
 		bulk:      pace.NewSlots(bulkInFlight, bulkPatience),
 		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "spokewatch_writes_total", Help: "Patches sent to the hub.",

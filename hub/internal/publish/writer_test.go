@@ -43,8 +43,8 @@ func TestTheFleetsLimitHoldsAndAResyncGoesFirst(t *testing.T) {
 		for i := range 220 {
 			landing.Go(func() { h.object(fmt.Sprint(i)).land(pace.Bulk, newVersion) })
 		}
-		if burst := len(h.sent()); burst != 20 {
-			t.Errorf("%d patches at once, want 20", burst)
+		if burst := len(h.sent()); burst != 15 {
+			t.Errorf("%d patches at once, want 15, which leaves 5 for blocks", burst)
 		}
 		if wait := h.object("resynced").land(pace.Urgent, newVersion); wait > 51*time.Millisecond {
 			t.Errorf("a resync's outcome waited %s", wait)

@@ -2,6 +2,7 @@ package simulator
 
 import (
 	"crypto/tls"
+	"errors"
 	"io"
 	"maps"
 	"net"
@@ -35,19 +36,27 @@ func (s *Spoke) SetNetwork(fault NetworkFault) error {
 	switch {
 	case fault == Refuse && s.listener != nil:
 		err, s.listener = s.listener.Close(), nil
-	case fault != Refuse && s.listener == nil:
-		err = wait.Until(5*time.Second, func() (err error) {
-			if s.listener, err = net.Listen("tcp", s.Address); err == nil {
-				s.accept(s.listener)
-			}
-			return err
-		})
+	case fault != Refuse:
+		err = s.listen()
 	}
 	s.mu.Unlock()
 	if fault != Healthy {
 		s.DropConnections()
 	}
 	return err
+}
+
+// listen opens the port again if it is closed. The caller holds the lock.
+func (s *Spoke) listen() error {
+	if s.listener != nil {
+		return nil
+	}
+	return wait.Until(5*time.Second, func() (err error) {
+		if s.listener, err = net.Listen("tcp", s.Address); err == nil {
+			s.accept(s.listener)
+		}
+		return err
+	})
 }
 
 type slowLink struct {
@@ -115,6 +124,9 @@ func (l *faultyListener) Accept() (net.Conn, error) {
 		l.spoke.dials++
 		l.spoke.connections[c] = struct{}{}
 		fault := l.spoke.network
+		if l.spoke.oneDescriptor && l.spoke.listener != nil {
+			_, l.spoke.listener = l.spoke.listener.Close(), nil // Nobody else is expected to dial.
+		}
 		l.spoke.mu.Unlock()
 		if link := l.spoke.slowLink.Load(); link != nil && link.dropAfter > 0 {
 			time.AfterFunc(link.dropAfter, func() {
@@ -150,6 +162,7 @@ type connection struct {
 func (c *connection) Read(buffer []byte) (int, error) {
 	for {
 		if n, err := c.Conn.Read(buffer); err != nil || !c.frozen.Load() {
+			c.spoke.traffic.Add(int64(n))
 			return n, err
 		}
 	}
@@ -167,6 +180,7 @@ func (c *connection) Write(data []byte) (int, error) {
 			time.Sleep(time.Duration(len(part)) * time.Second / time.Duration(link.bytesPerSecond))
 		}
 		n, err := c.Conn.Write(part)
+		c.spoke.traffic.Add(int64(n))
 		if sent += n; err != nil {
 			return sent, err
 		}
@@ -176,7 +190,11 @@ func (c *connection) Write(data []byte) (int, error) {
 
 func (c *connection) Close() error {
 	c.spoke.mu.Lock()
+	defer c.spoke.mu.Unlock()
 	delete(c.spoke.connections, c)
-	c.spoke.mu.Unlock()
-	return c.Conn.Close()
+	err := c.Conn.Close()
+	if c.spoke.oneDescriptor && c.spoke.network != Refuse {
+		err = errors.Join(err, c.spoke.listen())
+	}
+	return err
 }

@@ -28,6 +28,8 @@ type Spoke struct {
 	store  store
 
 	bookmarkPeriod time.Duration
+	oneDescriptor  bool
+	traffic        atomic.Int64
 	// slowLink is nil while the link is fast.
 	slowLink atomic.Pointer[slowLink]
 
@@ -50,6 +52,10 @@ func HTTP1Only(s *Spoke) {
 	s.server.Protocols.SetHTTP2(false)
 	s.server.TLSConfig.NextProtos = []string{"http/1.1"}
 }
+
+// OneDescriptor closes the spoke's port while it has a connection. Twice as many spokes then fit
+// within the limit on open files, and each serves one client at a time.
+func OneDescriptor(s *Spoke) { s.oneDescriptor = true }
 
 // BookmarkEvery sets how often a watch that asks for bookmarks gets one. The default is a minute, as
 // on a real server, and zero means never.
@@ -126,13 +132,15 @@ type Stats struct {
 	// Requests counts by resource, with the total under All.
 	Requests map[Resource]int
 	LastHost string
+	// Bytes counts both directions, with TLS and without TCP's own headers.
+	Bytes int
 }
 
 // Stats returns the counts so far.
 func (s *Spoke) Stats() Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	stats := Stats{Dials: s.dials, Open: len(s.connections), Requests: map[Resource]int{}, LastHost: s.lastHost}
+	stats := Stats{Dials: s.dials, Open: len(s.connections), Requests: map[Resource]int{}, LastHost: s.lastHost, Bytes: int(s.traffic.Load())}
 	for resource, count := range s.requests {
 		stats.Requests[resource] = count
 		stats.Requests[All] += count
