@@ -24,6 +24,9 @@ type PinOptions struct {
 	// Topology says which topology keys stand for zones. Without it, those are the beta zone label
 	// and the keys of the form topology.*/zone.
 	Topology Topology
+	// SelectsZone says that a node of the zone is known to match the pod's own selection, so that there
+	// is no conflict whatever the selection seems to say. A node passes NotIn on a label that it lacks.
+	SelectsZone bool
 }
 
 // PinToZone restricts a pod to the nodes of one zone, on top of its own node selection.
@@ -38,7 +41,7 @@ func PinToZone(spec *corev1.PodSpec, zone string, options PinOptions) (warnings 
 	if problems := validation.IsValidLabelValue(zone); len(problems) > 0 {
 		return nil, fmt.Errorf("zone %.80q is not a label value: %s", zone, strings.Join(problems, "; "))
 	}
-	if demand := conflictingDemand(spec, zone); demand != "" {
+	if demand := conflictingDemand(spec, zone); demand != "" && !options.SelectsZone {
 		return nil, fmt.Errorf("%w: the pod demands %s but is pinned to zone %q", ErrZoneConflict, demand, zone)
 	}
 	requireZone(spec, zone, options.BetaLabel)

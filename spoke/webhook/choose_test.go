@@ -143,13 +143,14 @@ func TestChooseZone(t *testing.T) {
 	}
 }
 
-// Every volume here is in zone b, whatever becomes of the nodes.
+// Zone b can use every volume here, whatever becomes of the nodes.
 func TestNoStateOfTheNodesLetsAPodInUnpinned(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	troubles := []func(*corev1.Node){notReady, cordoned, tainted("starting"), without(csiKey), without(idKey), betaOnly}
 	forms := [][]*corev1.PersistentVolume{
 		volumeLabelled(zoneKey, "b"), volumeLabelled(betaKey, "b"),
 		volumesIn(in(zoneKey, "b"), in(csiKey, "b"), in(idKey, "id-b"), in(hostKey, "b1"), in(hostKey, "b1", "b2")),
+		volumesIn(in(hostKey, "a1", "b1"), slices.Concat(in(zoneKey, "a", "b"), in(idKey, "id-a", "id-b"))),
 	}
 	for range 2000 {
 		nodes := []*corev1.Node{worker("a1", "a", withID)}
@@ -170,7 +171,8 @@ func TestNoStateOfTheNodesLetsAPodInUnpinned(t *testing.T) {
 			volume.Name = fmt.Sprint("pv-", i)
 		}
 		got := chooseZone(evidenceOf(nodes, volumes), &corev1.Pod{})
-		if len(volumes) == 0 && got.zone == "" || len(volumes) > 0 && got.zone != "b" && !got.mustWait {
+		onlyInB := slices.ContainsFunc(volumes, func(v *corev1.PersistentVolume) bool { return !slices.Contains(forms[3], v) })
+		if !got.mustWait && (got.zone == "" || onlyInB && got.zone != "b") {
 			t.Fatalf("got %+v for nodes %s and volumes %s", got, encode(t, nodes), encode(t, volumes))
 		}
 	}

@@ -40,9 +40,10 @@ func enforceZone(pod *corev1.Pod, volumes []volume, pin resolution, nodes nodeLi
 	}
 	hosts := nodes.where(func(n node) bool { return inZone(n) && usable(n) })
 	relaxed, err := spread.PinToZone(&pod.Spec, zone, spread.PinOptions{
-		Namespace: pin.namespace,
-		BetaLabel: slices.ContainsFunc(nodes, func(n node) bool { return inZone(n) && n.hasOnlyBetaLabel() }),
-		Topology:  pinnedTopology{nodes, hosts, requiredSpreadKeys(pod)},
+		Namespace:   pin.namespace,
+		BetaLabel:   slices.ContainsFunc(nodes, func(n node) bool { return inZone(n) && n.hasOnlyBetaLabel() }),
+		Topology:    pinnedTopology{nodes, hosts, requiredSpreadKeys(pod)},
+		SelectsZone: slices.ContainsFunc(nodes, func(n node) bool { return inZone(n) && n.matches(ownSelection) }),
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w by %s", err, pinHolder(pin.namespace))

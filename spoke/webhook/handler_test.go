@@ -69,7 +69,9 @@ func TestDemandsThatOnlyNodesReveal(t *testing.T) {
 	gpu := func(n *corev1.Node) { n.Labels["gpu"] = "yes" }
 	r := newRig(t, pinnedTo("a"), worker("a1", "a"), worker("b1", "b", gpu), worker("n1", ""))
 	type term = corev1.NodeSelectorTerm
-	notOnA1 := []corev1.NodeSelectorRequirement{{Key: hostKey, Operator: corev1.NodeSelectorOpNotIn, Values: []string{"a1"}}}
+	notIn := func(key, value string) []corev1.NodeSelectorRequirement {
+		return []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpNotIn, Values: []string{value}}}
+	}
 	tests := map[string]struct {
 		spec   corev1.PodSpec
 		demand string
@@ -84,7 +86,9 @@ func TestDemandsThatOnlyNodesReveal(t *testing.T) {
 		"hosts in both zones":    {requiring(term{MatchExpressions: in(hostKey, "a1", "b1")}), ""},
 		"a kind of node":         {corev1.PodSpec{NodeSelector: map[string]string{"gpu": "yes"}}, ""},
 		"a host or a kind":       {requiring(term{MatchExpressions: in(hostKey, "b1")}, term{MatchExpressions: in("gpu", "yes")}), ""},
-		"avoiding a host":        {requiring(term{MatchExpressions: notOnA1}), ""},
+		"avoiding the zone":      {requiring(term{MatchExpressions: notIn(zoneKey, "a")}), `a zone other than "a"`},
+		"by a label it lacks":    {requiring(term{MatchExpressions: notIn(betaKey, "a")}), ""},
+		"avoiding a host":        {requiring(term{MatchExpressions: notIn(hostKey, "a1")}), ""},
 	}
 	for name, test := range tests {
 		response, _ := r.admit(t, &corev1.Pod{Spec: test.spec})

@@ -85,7 +85,7 @@ func (nodes nodeList) reachOf(v volume) (result reach, confined bool) {
 		// Where a label contradicts the node affinity, it is the label that someone can still correct.
 		if shared := result.zones.Intersection(next.zones); shared.Len() > 0 {
 			result = reach{shared, result.partial || next.partial}
-		} else if result.zones.Len() == 0 {
+		} else if !confined || result.partial {
 			result = next
 		}
 		confined = true
@@ -111,8 +111,8 @@ func (nodes nodeList) reachWithin(l limit) (result reach, confined bool) {
 		// The term's other demands can rule out some of its zones, if those have nodes to judge by.
 		if len(others) > 0 {
 			unfit := all.Difference(nodes.zonesWhere(newLimit(corev1.NodeSelectorTerm{MatchExpressions: others}).admits))
-			if !unfit.IsSuperset(named) {
-				named = named.Difference(unfit)
+			if fit := named.Difference(unfit); fit.Len() > 0 && fit.Len() < named.Len() {
+				named, result.partial = fit, result.partial || !slices.ContainsFunc(others, nodes.locate)
 			}
 		}
 		result.zones = result.zones.Union(named)
