@@ -33,6 +33,8 @@ type Settings struct {
 	Pin string
 	// PinRequest is the pin-zone annotation, or nil.
 	PinRequest *string
+	// Labels are those that the cluster has now. They matter only for a family that is inherited.
+	Labels map[string]string
 	// Accept is the accept annotation, or empty.
 	Accept string
 	Policy Policy

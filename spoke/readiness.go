@@ -6,6 +6,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 	"github.com/spokewatch/spokewatch/spoke/internal/source"
 )
@@ -71,15 +72,22 @@ func mergeReadiness(m *merger) bool {
 		facts = *m.seen.Readiness
 	}
 	accepted, _ := readiness.ParseAccept(m.Policy.Accept) // Whoever sets it has checked it.
-	decision := readiness.Decide(m.next.Readiness, facts, readiness.Settings{
+	settings := readiness.Settings{
 		Current: m.next.State == report.Current, Resync: m.Resync,
 		Accept: accepted, AcceptAnnotation: m.Accept, Settle: m.Policy.Settle, Grace: m.Policy.Grace,
-	}, m.Timers, m.Now)
-	if decision.Incomplete && slices.Contains(m.inherited, report.ReadinessFamily) {
-		// A cause's label was found with no report behind it, and its source may be the one still missing.
+	}
+	inherited := slices.Contains(m.inherited, report.ReadinessFamily)
+	if inherited {
+		settings.Labelled = slices.DeleteFunc(readiness.Names(), func(name readiness.Name) bool {
+			return m.Labels[wellknown.CauseLabelPrefix+string(name)] == ""
+		})
+	}
+	decision := readiness.Decide(m.next.Readiness, facts, settings, m.Timers, m.Now)
+	m.next.Readiness, m.waits = decision.Status, Waits{Timers: decision.Timers, LookAgain: decision.LookAgain}
+	if inherited && facts.Version == nil {
+		// The targets and the channel were found with no report behind them, and only ClusterVersion can replace them.
 		m.next.Readiness = nil
 		return false
 	}
-	m.next.Readiness, m.waits = decision.Status, Waits{Timers: decision.Timers, LookAgain: decision.LookAgain}
 	return true
 }

@@ -122,7 +122,8 @@ func (s *session) onRead(state *sourceState, result source.Reading, watched bool
 		state.failures++
 		s.readWithin(state, max(s.options.Backoff(state.failures), failure.RetryAfter))
 	}
-	s.publisher.note(state.failure() != nil)
+	// An optional source that is read again in an outage must not hurry out a round that is half failed.
+	s.publisher.note(state.failure() != nil || !state.Required && s.publisher.failed)
 }
 
 func (s *session) onEvent(state *sourceState, result source.Reading) {

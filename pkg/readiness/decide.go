@@ -37,8 +37,6 @@ type Decision struct {
 	Timers *Timers
 	// LookAgain is when the same facts may lead to another Status, or the zero time if they never will.
 	LookAgain time.Time
-	// Incomplete is true while some source has neither been read nor found unreadable.
-	Incomplete bool
 }
 
 // decider holds what the steps of one decision share.
@@ -55,7 +53,7 @@ type decider struct {
 func Decide(last *Status, facts Facts, settings Settings, timers *Timers, now time.Time) Decision {
 	connected := facts != Facts{}
 	if last == nil && !connected {
-		return Decision{Incomplete: true}
+		return Decision{}
 	}
 	last, facts = cmp.Or(last, &Status{}), facts.withoutNeedlessSources()
 	d := &decider{settings: settings, now: now, oldTimers: timers, connected: connected}
@@ -80,7 +78,7 @@ func Decide(last *Status, facts Facts, settings Settings, timers *Timers, now ti
 		// A new connection is a short gap. If it began every wait afresh, frequent ones would let none end.
 		d.timers = timers
 	}
-	return Decision{Status: next, Timers: d.timers, LookAgain: d.lookAgain, Incomplete: len(pending) > 0}
+	return Decision{Status: next, Timers: d.timers, LookAgain: d.lookAgain}
 }
 
 // findCauses returns the causes that hold, are settling, or cannot be told and held before.

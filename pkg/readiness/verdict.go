@@ -17,6 +17,11 @@ const (
 // listUnchecked fills in next.Unchecked. It returns the sources that have not answered and that the
 // last report had no complaint about.
 func (d *decider) listUnchecked(last, next *Status, facts Facts) (pending []SourceName) {
+	// While a required source is in trouble too, the state is about to tell of it, and one write is enough.
+	required := facts.Version != nil && facts.Topology != nil && facts.Nodes != nil && facts.Etcd != nil
+	overdue := func(failing change, wait time.Duration) bool {
+		return d.lasted(failing, wait) && (required || d.settings.Resync)
+	}
 	for _, source := range facts.sources() {
 		old := slices.IndexFunc(last.Unchecked, func(u Unchecked) bool { return u.Source == source.name })
 		failing := change{kind: sourceFailing, subject: Subject{Name: string(source.name)}}
@@ -25,7 +30,7 @@ func (d *decider) listUnchecked(last, next *Status, facts Facts) (pending []Sour
 			failing.subject.Detail = source.problem
 		}
 		switch {
-		case source.problem != "" && (!source.passing || d.lasted(failing, d.settings.Grace)):
+		case source.problem != "" && (!source.passing || overdue(failing, d.settings.Grace)):
 			next.addUnchecked(source.name, source.problem)
 		case source.read:
 		case old >= 0:

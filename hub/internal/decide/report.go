@@ -26,6 +26,9 @@ func (d *draft) nextReport(known *report.Report) (next report.Report, vouched bo
 	if last.ClusterID != report.CutClusterID(last.ClusterID) {
 		last.ClusterID = ""
 	}
+	if d.memory.report == "" && !verdictsAreLabelled(last, d.cluster.Labels) {
+		last = last.WithoutVerdicts()
+	}
 	d.interpret(last)
 
 	adopted := adoptsState(last, d.seen)
@@ -50,6 +53,18 @@ func (d *draft) nextReport(known *report.Report) (next report.Report, vouched bo
 	return next, true
 }
 
+// verdictsAreLabelled reports whether the labels bear out a report's verdicts. A verdict may stand
+// while a source has yet to answer, so one that was only written into the report must not be believed.
+func verdictsAreLabelled(r report.Report, labels map[string]string) bool {
+	r.State = report.Current
+	for key, value := range r.Labels() {
+		if report.IsVerdict(key) && value != string(readiness.Unknown) && value != labels[key] {
+			return false
+		}
+	}
+	return true
+}
+
 // blank is the report of a cluster of which only its labels are known, and perhaps its id.
 func (d *draft) blank(clusterID string) *report.Report {
 	return &report.Report{Schema: report.Schema, ClusterID: clusterID, Inherited: labelledFamilies(d.cluster.Labels)}
@@ -63,7 +78,7 @@ func isHearsayHarmless(state report.State) bool {
 // merge lays the observed facts over a report.
 func (d *draft) merge(last report.Report) (report.Report, spoke.Waits) {
 	settings := spoke.Settings{
-		Pin: d.pin, Accept: d.cluster.Annotations[wellknown.AnnotationAccept],
+		Pin: d.pin, Labels: d.cluster.Labels, Accept: d.cluster.Annotations[wellknown.AnnotationAccept],
 		Policy: d.seen.Policy, Resync: d.seen.Forced, Timers: d.memory.timers, Now: d.now,
 	}
 	if request, found := d.cluster.Annotations[wellknown.AnnotationPinZone]; found {
