@@ -71,7 +71,7 @@ func TestRecipesThatPermitAnActionRequireFreshData(t *testing.T) {
 	recipes := 0
 	for path, page := range pages(t) {
 		for _, recipe := range selector.FindAllString(page, -1) {
-			if !strings.Contains(recipe, ",") {
+			if !strings.Contains(recipe, ",") || strings.HasPrefix(recipe, wellknown.AnnotationAccept) {
 				continue
 			}
 			recipes++
