@@ -36,12 +36,11 @@ type fleet struct {
 
 func (f *fleet) start(ctx context.Context) error {
 	f.spokes = []*spoke{
-		{name: "three-zone", objects: fixture.ThreeZone()},
-		{name: "single-zone", objects: fixture.SingleZone(fixture.ZoneA)},
-		{name: "single-node", objects: fixture.SingleNode(fixture.ZoneB).Running("4.19.3")},
-		{name: "two-node", objects: fixture.TwoNode().Running("4.20.1")},
-		{name: "needs-ack", objects: fixture.ThreeZone().Blocked("AdminAckRequired",
-			"The next minor version removes APIs that are still in use. An administrator must acknowledge this first.")},
+		{name: "three-zone", objects: fixture.ThreeZone().Running("4.18.12").Offered("4.19.5", target)},
+		{name: "single-zone", objects: withTightBudget(fixture.SingleZone(fixture.ZoneA))},
+		{name: "single-node", objects: onChannel("stable-4.19", fixture.SingleNode(fixture.ZoneB).Running(target).Offered("4.19.5"))},
+		{name: "two-node", objects: withDegradedOperator(onChannel("stable-4.21", fixture.TwoNode().Running("4.20.1").Offered("4.21.2")))},
+		{name: "needs-ack", objects: behindAGate(fixture.ThreeZone().WithPools())},
 	}
 	step("Starting a hub and five spokes, each a real kube-apiserver on loopback")
 	var starting sync.WaitGroup
@@ -64,9 +63,11 @@ func (f *fleet) start(ctx context.Context) error {
 		}
 	}
 
-	step("Starting `spokewatch hub` with only the rights that config/hub gives it")
+	step("Starting `spokewatch hub` with only the rights that config/hub gives it, and no pause between a cluster's writes")
 	var err error
-	if f.agent, err = f.hub.StartAgent([]string{"--leader-elect", "--leader-election-namespace", testbed.AgentNamespace}); err != nil {
+	// The tour changes a cluster within seconds, which the default pace would take for flapping.
+	flags := []string{"--leader-elect", "--leader-election-namespace", testbed.AgentNamespace, "--cluster-write-interval=0"}
+	if f.agent, err = f.hub.StartAgent(flags); err != nil {
 		return err
 	}
 	for _, s := range f.spokes {
@@ -125,7 +126,7 @@ func (f *fleet) printAccess() error {
 	fmt.Printf(`
   export KUBECONFIG=%s
   export PATH=%s:%s:$PATH
-  spokewatch status -A
+  spokewatch upgrades -A
   kubectl get clusterdeployments -n %s --show-labels
 
 The spokes' kubeconfigs:
