@@ -19,7 +19,7 @@ import (
 )
 
 // BenchmarkPinnedNamespace times the HTTP handler, from request bytes to response bytes, for a
-// Deployment's pod that is pinned, relaxed and spread.
+// Deployment's pod that is pinned, relaxed and spread. The reads for a claim are answered from memory.
 func BenchmarkPinnedNamespace(b *testing.B) {
 	ctrllog.SetLogger(logr.Discard())
 	pod := webPod()
@@ -34,16 +34,17 @@ func BenchmarkPinnedNamespace(b *testing.B) {
 		}
 		pod.Spec.Containers = append(pod.Spec.Containers, container)
 	}
-	request := creationOf(encode(b, pod))
-	body := encode(b, admissionv1.AdmissionReview{
-		TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
-		Request:  &request.AdmissionRequest,
-	})
 
-	for _, nodes := range []int{6, 500} {
-		b.Run(fmt.Sprint("nodes=", nodes), func(b *testing.B) {
-			objects := []runtime.Object{pinnedAndSpread(spreadEnsure), webReplicaSet()}
-			for i := range nodes {
+	for _, size := range []struct{ nodes, claims int }{{6, 0}, {500, 0}, {500, 1}} {
+		b.Run(fmt.Sprintf("nodes=%d,claims=%d", size.nodes, size.claims), func(b *testing.B) {
+			pod.Spec.Volumes = mounting("data-pv-0").Spec.Volumes[:size.claims]
+			request := creationOf(encode(b, pod))
+			body := encode(b, admissionv1.AdmissionReview{
+				TypeMeta: metav1.TypeMeta{APIVersion: "admission.k8s.io/v1", Kind: "AdmissionReview"},
+				Request:  &request.AdmissionRequest,
+			})
+			objects := []runtime.Object{pinnedAndSpread(spreadEnsure), webReplicaSet(), claimOf("pv-0"), volumesIn(in(csiKey, "a"))[0]}
+			for i := range size.nodes {
 				objects = append(objects, worker(fmt.Sprint("node-", i), []string{"a", "b", "c"}[i%3]))
 			}
 			r := newRig(b, objects...)
@@ -62,7 +63,7 @@ func BenchmarkPinnedNamespace(b *testing.B) {
 					b.Fatalf("no patch in %s", response.Body)
 				}
 			}
-			if calls := r.calls(); calls != nil {
+			if calls := r.calls(); len(calls) != 2*size.claims*len(times) {
 				b.Fatalf("made %d API calls", len(calls))
 			}
 			slices.Sort(times)

@@ -38,11 +38,11 @@ func enforceZone(pod *corev1.Pod, volumes []volume, pin resolution, nodes nodeLi
 	usable := func(n node) bool {
 		return n.matches(ownSelection) && n.canUse(volumes...) && tolerates(pod, n.Spec.Taints)
 	}
-	hosts := nodes.where(func(n node) bool { return inZone(n) && usable(n) })
+	isHost := func(n node) bool { return inZone(n) && usable(n) }
 	relaxed, err := spread.PinToZone(&pod.Spec, zone, spread.PinOptions{
 		Namespace:   pin.namespace,
 		BetaLabel:   slices.ContainsFunc(nodes, func(n node) bool { return inZone(n) && n.hasOnlyBetaLabel() }),
-		Topology:    pinnedTopology{nodes, hosts, requiredSpreadKeys(pod)},
+		Topology:    pinnedTopology{nodes, isHost, requiredSpreadKeys(pod)},
 		SelectsZone: slices.ContainsFunc(nodes, func(n node) bool { return inZone(n) && n.matches(ownSelection) }),
 	})
 	if err != nil {
@@ -58,7 +58,7 @@ func enforceZone(pod *corev1.Pod, volumes []volume, pin resolution, nodes nodeLi
 	switch {
 	case !nodes.hasZone(zone):
 		warnings = append(warnings, fmt.Sprintf("the pod is pinned to zone %q, which has no node: it stays Pending until there is one", zone))
-	case pod.Spec.NodeName == "" && !slices.ContainsFunc(hosts, suits) && slices.ContainsFunc(nodes, suits):
+	case pod.Spec.NodeName == "" && !slices.ContainsFunc(nodes, func(n node) bool { return inZone(n) && suits(n) }) && slices.ContainsFunc(nodes, suits):
 		warnings = append(warnings, fmt.Sprintf("the pod is pinned to zone %q, where no node suits it: it stays Pending until one does", zone))
 	}
 	return warnings, nil
@@ -114,8 +114,11 @@ func demandByNodes(pod *corev1.Pod, zone string, nodes nodeList) string {
 // such as a machine type, is no reason to refuse it: an autoscaler may add such a node to the zone.
 func locationDemands(pod *corev1.Pod, nodes nodeList) nodeaffinity.RequiredNodeAffinity {
 	isLocation := func(key string) bool {
+		if key == corev1.LabelHostname || strings.HasPrefix(key, "topology.") {
+			return true
+		}
 		isZoneKey, _ := nodes.IsZoneKey(key)
-		return isZoneKey || key == corev1.LabelHostname || strings.HasPrefix(key, "topology.")
+		return isZoneKey
 	}
 	avoids := func(r corev1.NodeSelectorRequirement) bool { return r.Operator != corev1.NodeSelectorOpIn }
 	nodeSelector := maps.Clone(pod.Spec.NodeSelector)

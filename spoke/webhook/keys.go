@@ -63,8 +63,8 @@ func (nodes nodeList) holdsZoneNames(key string) bool {
 // pinnedTopology is the cluster as one pinned pod meets it.
 type pinnedTopology struct {
 	nodes nodeList
-	// hosts are the nodes that the pod can use in its zone.
-	hosts nodeList
+	// isHost is true for the nodes that the pod can use in its zone.
+	isHost func(node) bool
 	// requiredKeys are those of the pod's required spread constraints.
 	requiredKeys []string
 }
@@ -72,8 +72,8 @@ type pinnedTopology struct {
 // IsZoneKey implements spread.Topology. It leaves out a key that all the pod's hosts lack, since
 // anti-affinity on that key always holds there, and going per-host would only make it stricter.
 func (t pinnedTopology) IsZoneKey(key string) (is, known bool) {
-	carries := func(n node) bool { return metav1.HasLabel(n.ObjectMeta, key) }
-	if len(t.hosts) > 0 && !slices.ContainsFunc(t.hosts, carries) && !slices.Contains(t.requiredKeys, key) {
+	carries := func(n node) bool { return metav1.HasLabel(n.ObjectMeta, key) && t.isHost(n) }
+	if slices.ContainsFunc(t.nodes, t.isHost) && !slices.ContainsFunc(t.nodes, carries) && !slices.Contains(t.requiredKeys, key) {
 		return false, true
 	}
 	return t.nodes.IsZoneKey(key)
