@@ -103,8 +103,9 @@ func TestDeletedClusterIsDisconnectedAndItsSuccessorInheritsNothing(t *testing.T
 	cluster := scene.Add("c", spoke.AdminKubeconfig(), func(cd *hivev1.ClusterDeployment) { cd.Finalizers = []string{"example.com/deprovision"} })
 	cluster.ExpectExactly(testbed.SingleZoneLabels(zoneA))
 
+	must(t, hub.Client.Delete(t.Context(), cluster.Get()))
+	cluster.Expect(labels{"state": "deleting", "upgradeable": "true", "upgrade-ready": "unknown", "pinned-zone": zoneA})
 	cluster.ExpectQuiet(time.Second, func() {
-		must(t, hub.Client.Delete(t.Context(), cluster.Get()))
 		scene.ExpectMetric(agent, "spokewatch_connections", 0)
 		spoke.set(t, fixture.SingleZone(zoneB).Blocked("TooLate", "text"))
 		cluster.Annotate(wellknown.AnnotationResync, "ignored")
