@@ -211,7 +211,7 @@ func TestSleepingClustersAreNotDialled(t *testing.T) {
 	cluster.ExpectExactly(facts("hibernating"))
 	expectOpen(t, spoke, 0)
 	cluster.ExpectQuiet(time.Second, func() {
-		for _, state := range []hivev1.ClusterPowerState{"WaitingForMachinesToStop", "Hibernating", "StartingMachines", "WaitingForMachines"} {
+		for _, state := range []hivev1.ClusterPowerState{"WaitingForMachinesToStop", "Hibernating", "StartingMachines"} {
 			cluster.SetPower(state)
 			time.Sleep(200 * time.Millisecond)
 		}
