@@ -70,24 +70,44 @@ func (s *session) start(ctx context.Context, state *sourceState) {
 		}
 		s.send(ctx, func() { s.onRead(state, result, stream != nil, watchFailure) })
 		if stream != nil {
-			// A new goroutine starts with a small stack; this one's has grown to decode the list.
-			s.workers.Go(func() { s.watch(ctx, state, stream, feed.Next) })
+			w := &watch{session: s, state: state, stream: stream, next: feed.Next}
+			w.provenSound = time.AfterFunc(soundWatchAge, func() { s.send(ctx, func() { s.onSoundWatch(state) }) })
+			w.awaitEvent(ctx)
 		}
 	})
 }
 
-func (s *session) watch(ctx context.Context, state *sourceState, stream *remote.Stream, next func(*remote.Stream) (source.Reading, *remote.Failure)) {
-	defer stream.Close()
-	provenSound := time.AfterFunc(soundWatchAge, func() { s.send(ctx, func() { s.onSoundWatch(state) }) })
-	for {
-		result, failure := next(stream)
-		if failure != nil {
-			brief := provenSound.Stop()
-			s.send(ctx, func() { s.onWatchEnd(state, failure, brief) })
-			return
-		}
+// watch is one source's open watch.
+type watch struct {
+	session     *session
+	state       *sourceState
+	stream      *remote.Stream
+	next        func(*remote.Stream) (source.Reading, *remote.Failure)
+	provenSound *time.Timer
+}
+
+// awaitEvent waits on a new goroutine, whose stack is half that of one that has decoded anything.
+// Stacks are a quarter of what a cluster costs.
+func (w *watch) awaitEvent(ctx context.Context) {
+	w.session.workers.Go(func() {
+		w.stream.Await()
+		w.handleEvent(ctx)
+	})
+}
+
+func (w *watch) handleEvent(ctx context.Context) {
+	s, state := w.session, w.state
+	result, failure := w.next(w.stream)
+	if failure != nil {
+		brief := w.provenSound.Stop()
+		s.send(ctx, func() { s.onWatchEnd(state, failure, brief) })
+		w.stream.Close()
+		return
+	}
+	if result.Apply != nil || result.Failure != nil {
 		s.send(ctx, func() { s.onEvent(state, result) })
 	}
+	w.awaitEvent(ctx)
 }
 
 func (s *session) record(state *sourceState, result source.Reading) {

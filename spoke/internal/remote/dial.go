@@ -51,6 +51,9 @@ func (e *Endpoint) Dial(ctx context.Context) (*Conn, *Failure) {
 		// Behind a gateway that speaks only HTTP/1.1, each watch needs a connection of its own.
 		_ = single.Close() // Nothing was sent on it.
 		conn.next, conn.single, conn.pool = pool, nil, pool
+	} else if tlsConfig.RootCAs != nil {
+		// The connection would keep its authorities alive, and there will be no other handshake.
+		*tlsConfig.RootCAs = *x509.NewCertPool()
 	}
 	conn.next, err = transport.HTTPWrappersForConfig(&transport.Config{
 		BearerToken: e.token, Username: e.username, Password: e.password, Impersonate: e.impersonate,

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"maps"
@@ -27,6 +28,9 @@ const (
 type Stream struct {
 	answer *answer
 	cancel context.CancelFunc
+	// event and failure are what Await has read, until Next takes it.
+	event   value
+	failure *Failure
 }
 
 // Watch returns once the spoke has accepted a watch for changes after resourceVersion.
@@ -75,10 +79,11 @@ type Event[T any] struct {
 func Next[T any](s *Stream) (Event[T], *Failure) {
 	a := s.answer
 	for {
-		text, failure := s.readEvent()
-		if failure != nil {
-			return Event[T]{}, failure
+		if s.Await(); s.failure != nil {
+			return Event[T]{}, s.failure
 		}
+		text := s.event
+		s.event = value{}
 		var event Event[T]
 		err := a.decode(text, &event)
 		if errors.Is(err, errGarbled) {
@@ -104,13 +109,26 @@ func Next[T any](s *Stream) (Event[T], *Failure) {
 	}
 }
 
+// An API server starts every bookmark like this. One that is written otherwise is decoded by Next.
+var bookmarkStart = []byte(`{"type":"BOOKMARK",`)
+
+// Await returns once Next has something to look at. A watch spends its life in here, and a goroutine
+// keeps the largest stack that it has needed, so this decodes nothing.
+func (s *Stream) Await() {
+	for s.event.text == nil && s.failure == nil {
+		if _, err := s.answer.peek(); errors.Is(err, errEnded) {
+			s.failure = &Failure{Reason: WatchBroken}
+		} else if err != nil {
+			s.failure = s.answer.failure(err)
+		} else if s.event, s.failure = s.readEvent(); bytes.HasPrefix(s.event.text, bookmarkStart) {
+			s.event = value{}
+			s.awaitEvent()
+		}
+	}
+}
+
 func (s *Stream) readEvent() (value, *Failure) {
 	a := s.answer
-	if _, err := a.peek(); errors.Is(err, errEnded) {
-		return value{}, &Failure{Reason: WatchBroken}
-	} else if err != nil {
-		return value{}, a.failure(err)
-	}
 	// An event that has begun has as long to arrive as the answer to a request.
 	a.due = time.Now().Add(slowTimeout)
 	a.noteProgress()

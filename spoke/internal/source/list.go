@@ -109,19 +109,18 @@ func watchAll[T any, F mergeable[F]](path string, interpret func(*T) (name strin
 		}
 		// Most events change only a message or a count. They end here, and never wake the session.
 		next := func(stream *remote.Stream) (Reading, *remote.Failure) {
-			for {
-				event, failure := remote.Next[T](stream)
-				if failure != nil {
-					return Reading{}, failure
-				}
-				name, facts := interpret(event.Object)
-				if event.Type == watch.Deleted {
-					facts = *new(F)
-				}
-				if changed, failure := objects.put(name, facts); changed || failure != nil {
-					return objects.reading(store), failure
-				}
+			event, failure := remote.Next[T](stream)
+			if failure != nil {
+				return Reading{}, failure
 			}
+			name, facts := interpret(event.Object)
+			if event.Type == watch.Deleted {
+				facts = *new(F)
+			}
+			if changed, failure := objects.put(name, facts); !changed {
+				return Reading{}, failure
+			}
+			return objects.reading(store), nil
 		}
 		return objects.reading(store), &Feed{Request: request, ResourceVersion: list.ResourceVersion, Next: next}
 	}

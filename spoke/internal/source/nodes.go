@@ -98,31 +98,27 @@ func listNodes(ctx context.Context, conn *remote.Conn, accept string, query url.
 
 // next passes over heartbeats, which change nothing that is kept.
 func (nodes nodeSet) next(ctx context.Context, conn *remote.Conn, stream *remote.Stream) (Reading, *remote.Failure) {
-	for {
-		event, failure := remote.Next[nodeEvent](stream)
-		if failure != nil {
-			return Reading{}, failure
-		}
-		name, n := event.Object.item().read()
-		changed := true
-		switch {
-		case name == "":
-			failure = notANode
-		case event.Type == watch.Deleted:
-			delete(nodes, nodeKey(name))
-		default:
-			changed, failure = nodes.put(name, n)
-		}
-		if failure == nil && changed {
-			failure = nodes.date(ctx, conn)
-		}
-		if failure != nil {
-			return Reading{}, failure
-		}
-		if changed {
-			return nodes.reading(), nil
-		}
+	event, failure := remote.Next[nodeEvent](stream)
+	if failure != nil {
+		return Reading{}, failure
 	}
+	name, n := event.Object.item().read()
+	changed := true
+	switch {
+	case name == "":
+		failure = notANode
+	case event.Type == watch.Deleted:
+		delete(nodes, nodeKey(name))
+	default:
+		changed, failure = nodes.put(name, n)
+	}
+	if failure == nil && changed {
+		failure = nodes.date(ctx, conn)
+	}
+	if failure != nil || !changed {
+		return Reading{}, failure
+	}
+	return nodes.reading(), nil
 }
 
 // put keeps what a row does not tell about a node that is still not Ready.

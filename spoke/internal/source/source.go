@@ -99,6 +99,6 @@ func failed(reason remote.Reason, detail string) Reading {
 type Feed struct {
 	Request         remote.Request
 	ResourceVersion string
-	// Next waits for an event that may have changed the facts. A failure ends the watch.
+	// Next takes one event. The Reading is zero if the facts have not changed. A failure ends the watch.
 	Next func(*remote.Stream) (Reading, *remote.Failure)
 }
