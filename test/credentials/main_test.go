@@ -29,9 +29,8 @@ type labels = testbed.Labels
 const reader = "spokewatch-reader"
 
 var (
-	hub     *testbed.Hub
-	must    = testbed.Must
-	current = labels{"state": "current"}
+	hub  *testbed.Hub
+	must = testbed.Must
 )
 
 func TestMain(m *testing.M) {

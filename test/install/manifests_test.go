@@ -2,6 +2,8 @@ package install_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -30,7 +32,7 @@ func TestApplyingEachOverlay(t *testing.T) {
 	for overlay, want := range map[string]struct {
 		deployments int
 		mirrors     bool
-	}{"hub": {2, false}, "hub-ocm": {2, true}, "hub-sharded": {3, false}} {
+	}{"hub": {2, false}, "hub-ocm": {2, true}, "hub-sharded": {3, false}, "hub-managed-clusters": {2, true}} {
 		t.Run(overlay, func(t *testing.T) {
 			server, err := controlplane.Start(controlplane.Options{CRDs: []controlplane.CRDs{controlplane.HiveCRDs, controlplane.OCMCRDs}})
 			must(t, err)
@@ -60,6 +62,25 @@ func TestApplyingEachOverlay(t *testing.T) {
 				t.Errorf("deleting it left something behind:\n%s", left)
 			}
 		})
+	}
+}
+
+func TestTheComponentsFitTheShardedOverlay(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.CopyFS(dir, os.DirFS(program.InRepo("config"))))
+	mine := filepath.Join(dir, "mine")
+	must(t, os.Mkdir(mine, 0o700))
+	must(t, os.WriteFile(filepath.Join(mine, "kustomization.yaml"), []byte(`resources: [../hub-sharded]
+components: [../components/credentials-secret, ../components/mirror, ../components/managed-clusters, ../components/no-policy]
+`), 0o600))
+	rendered := kubectl(t, hub.ControlPlane, "kustomize", mine)
+	for text, want := range map[string]int{
+		"kind: Deployment\n": 3, "- --credentials-secret=": 2, "- --mirror-managed-clusters\n": 2, "- --managed-clusters\n": 2,
+		"resourceNames:": 1, "- managedclusters\n": 2, "ValidatingAdmissionPolicy": 0,
+	} {
+		if got := strings.Count(rendered, text); got != want {
+			t.Errorf("%q is there %d times, want %d", text, got, want)
+		}
 	}
 }
 
@@ -95,6 +116,9 @@ func expectAFleetToBeLabelled(t *testing.T, server *testbed.Hub, mirrors bool) {
 	for i := range 6 {
 		name := fmt.Sprint("cluster-", i)
 		must(t, server.Register(t.Context(), fixture.ClusterDeployment(name, name), kubeconfig))
+		reader := fixture.KubeconfigSecret(name, name, kubeconfig)
+		reader.Name = "spokewatch-reader"
+		must(t, server.Client.Create(t.Context(), reader))
 		objects = append(objects, &hivev1.ClusterDeployment{ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: name}})
 		if mirrors {
 			objects = append(objects, addManagedCluster(t, server, name))

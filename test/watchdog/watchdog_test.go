@@ -17,11 +17,15 @@ import (
 	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
-// This test is not parallel, since it takes the whole hub back in time.
+// This test has a hub of its own, since it takes all of it back in time.
 func TestARestoredHubAndAnUndecodableCluster(t *testing.T) {
+	t.Parallel()
+	hub, err := testbed.StartHub(t.Context())
+	must(t, err)
+	t.Cleanup(func() { must(t, hub.Stop()) })
 	scene := hub.NewScene(t)
 	odd := scene.Add("odd", nil).Key
-	// The CRD accepts this duration, and Go cannot parse it. It stays there for the other tests.
+	// The CRD accepts this duration, and Go cannot parse it.
 	const patch = `{"spec":{"hibernateAfter":"9999999h"},"metadata":{"labels":{"spokewatch.io/state":"current"}}}`
 	object := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: odd.Namespace, Name: odd.Name}}
 	object.SetGroupVersionKind(hivev1.SchemeGroupVersion.WithKind("ClusterDeployment"))
@@ -29,6 +33,9 @@ func TestARestoredHubAndAnUndecodableCluster(t *testing.T) {
 	before := scene.Add("before", nil, leftCurrent)
 	restore, err := hub.Backup()
 	must(t, err)
+	watchdog, err := hub.StartWatchdog(t.Context(), "--stale-after=2s")
+	must(t, err)
+	t.Cleanup(watchdog.Kill)
 	before.Expect(stale)
 
 	must(t, restore())
