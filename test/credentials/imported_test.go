@@ -2,7 +2,6 @@ package credentials_test
 
 import (
 	"fmt"
-	"maps"
 	"strings"
 	"testing"
 
@@ -114,37 +113,4 @@ func TestAClusterGainsAndLosesItsClusterDeployment(t *testing.T) {
 	cluster.edit(spoke.address)
 	cluster.expectExactly(facts)
 	run(t, hub, "resync -n "+name, 0)
-}
-
-func TestOneTenantNeverReachesAnother(t *testing.T) {
-	t.Parallel()
-	ours, theirs, third := hub.NewScene(t), hub.NewScene(t), hub.NewScene(t)
-	spoke := startTokenSpoke(t, fixture.ThreeZone())
-	chosen := map[string]string{"test": "tenants"}
-	choose := func(m *clusterv1.ManagedCluster) { maps.Copy(m.Labels, chosen) }
-	cluster := addManaged(t, hub, ours.Namespace, spoke.address, choose)
-	putSecret(t, hub, ours.Namespace, spoke.secret())
-
-	// One tenant names a ClusterDeployment after our cluster, and another gives our address as its own.
-	theirSpoke := theirs.Simulate(fixture.SingleNode(fixture.ZoneC).Running("4.16.1"))
-	namesake := theirs.Add(ours.Namespace, nil, func(cd *hivev1.ClusterDeployment) { maps.Copy(cd.Labels, chosen) })
-	namesake.EditStatus(func(status *hivev1.ClusterDeploymentStatus) { status.APIURL = spoke.Config.Host })
-	sameAddress := addManaged(t, hub, third.Namespace, spoke.address, choose)
-	startAgent(t, hub, append([]string{"--selector=test=tenants"}, overlayFlags...)...)
-
-	cluster.expectExactly(testbed.ThreeZoneLabels())
-	namesake.ExpectReport(report.Misconfigured, "SecretMissing", "namespace "+theirs.Namespace)
-	sameAddress.expectState(report.Misconfigured, "not found in namespace "+third.Namespace)
-	putSecret(t, hub, third.Namespace, map[string][]byte{"token": []byte(testbed.Canary), "ca.crt": spoke.Config.CAData})
-	sameAddress.expectState(report.Unauthorized, "refused")
-	sameAddress.expect(labels{"version": ""})
-
-	version := cluster.get().ResourceVersion
-	putSecret(t, hub, theirs.Namespace, map[string][]byte{"kubeconfig": theirSpoke.Kubeconfig()})
-	namesake.Expect(labels{"state": "current", "version": "4.16.1"})
-	must(t, hub.Client.Delete(t.Context(), namesake.Resync()))
-	run(t, hub, "resync -n "+third.Namespace, 3)
-	if object := cluster.get(); object.ResourceVersion != version {
-		t.Errorf("our ManagedCluster was written to, and has %v", object.Labels)
-	}
 }

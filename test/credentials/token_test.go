@@ -1,11 +1,12 @@
 package credentials_test
 
 import (
-	"crypto"
-	"crypto/rsa"
+	"crypto/ecdsa"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -38,17 +39,37 @@ func (s tokenSpoke) aged(t *testing.T, left time.Duration) tokenSpoke {
 	must(t, err)
 	key, err := keyutil.PrivateKeyFromFile(filepath.Join(s.Dir, "sa-signer.key"))
 	must(t, err)
+	signer, isECDSA := key.(*ecdsa.PrivateKey)
+	if !isECDSA {
+		t.Fatalf("the server signs with a %T", key)
+	}
 	signed := parts[0] + "." + encoding.EncodeToString(payload)
 	digest := sha256.Sum256([]byte(signed))
-	signature, err := rsa.SignPKCS1v15(nil, key.(*rsa.PrivateKey), crypto.SHA256, digest[:])
+	first, second, err := ecdsa.Sign(rand.Reader, signer, digest[:])
 	must(t, err)
+	signature := append(first.FillBytes(make([]byte, 32)), second.FillBytes(make([]byte, 32))...)
 	s.token = signed + "." + encoding.EncodeToString(signature)
 	return s
 }
 
-func TestEachTroubleWithASecretNamesItsCause(t *testing.T) {
+// These change nothing that the others read on the spoke, so they share one.
+func TestSecrets(t *testing.T) {
 	t.Parallel()
-	scene, spoke := hub.NewScene(t), startTokenSpoke(t, fixture.ThreeZone())
+	spoke := startTokenSpoke(t, fixture.ThreeZone())
+	for name, test := range map[string]func(*testing.T, tokenSpoke){
+		"each trouble names its cause":          eachTroubleNamesItsCause,
+		"one for each cluster in one namespace": oneSecretForEachCluster,
+		"one tenant never reaches another":      oneTenantNeverReachesAnother,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, spoke)
+		})
+	}
+}
+
+func eachTroubleNamesItsCause(t *testing.T, spoke tokenSpoke) {
+	scene := hub.NewScene(t)
 	name := scene.Namespace
 	put := func(data map[string][]byte) { putSecret(t, hub, name, data) }
 	agent := scene.Agent(overlayFlags...)
@@ -92,11 +113,10 @@ func TestEachTroubleWithASecretNamesItsCause(t *testing.T) {
 	cluster.expectState(report.Misconfigured, "was not found")
 }
 
-func TestASecretForEachClusterInOneNamespace(t *testing.T) {
-	t.Parallel()
+func oneSecretForEachCluster(t *testing.T, spoke tokenSpoke) {
 	// RBAC cannot name these Secrets, so this needs the rule of config/hub.
 	own := startHub(t, "hub", controlplane.HiveCRDs)
-	scene, spoke := own.NewScene(t), startSpoke(t, fixture.ThreeZone(), nil)
+	scene := own.NewScene(t)
 	enrolled, other := scene.Add("enrolled", spoke.AdminKubeconfig()), scene.Add("other", spoke.AdminKubeconfig())
 	const flag = "--credentials-secret={name}-spokewatch"
 	scene.Agent(flag)
@@ -108,5 +128,36 @@ func TestASecretForEachClusterInOneNamespace(t *testing.T) {
 	})
 	if must(t, err); reads > 0 {
 		t.Errorf("the agent got other Secrets %d times", reads)
+	}
+}
+
+func oneTenantNeverReachesAnother(t *testing.T, spoke tokenSpoke) {
+	ours, theirs, third := hub.NewScene(t), hub.NewScene(t), hub.NewScene(t)
+	chosen := map[string]string{"test": "tenants"}
+	choose := func(m *clusterv1.ManagedCluster) { maps.Copy(m.Labels, chosen) }
+	cluster := addManaged(t, hub, ours.Namespace, spoke.address, choose)
+	putSecret(t, hub, ours.Namespace, spoke.secret())
+
+	// One tenant names a ClusterDeployment after our cluster, and another gives our address as its own.
+	theirSpoke := theirs.Simulate(fixture.SingleNode(fixture.ZoneC).Running("4.16.1"))
+	namesake := theirs.Add(ours.Namespace, nil, func(cd *hivev1.ClusterDeployment) { maps.Copy(cd.Labels, chosen) })
+	namesake.EditStatus(func(status *hivev1.ClusterDeploymentStatus) { status.APIURL = spoke.Config.Host })
+	sameAddress := addManaged(t, hub, third.Namespace, spoke.address, choose)
+	startAgent(t, hub, append([]string{"--selector=test=tenants"}, overlayFlags...)...)
+
+	cluster.expectExactly(testbed.ThreeZoneLabels())
+	namesake.ExpectReport(report.Misconfigured, "SecretMissing", "namespace "+theirs.Namespace)
+	sameAddress.expectState(report.Misconfigured, "not found in namespace "+third.Namespace)
+	putSecret(t, hub, third.Namespace, map[string][]byte{"token": []byte(testbed.Canary), "ca.crt": spoke.Config.CAData})
+	sameAddress.expectState(report.Unauthorized, "refused")
+	sameAddress.expect(labels{"version": ""})
+
+	version := cluster.get().ResourceVersion
+	putSecret(t, hub, theirs.Namespace, map[string][]byte{"kubeconfig": theirSpoke.Kubeconfig()})
+	namesake.Expect(labels{"state": "current", "version": "4.16.1"})
+	must(t, hub.Client.Delete(t.Context(), namesake.Resync()))
+	run(t, hub, "resync -n "+third.Namespace, 3)
+	if object := cluster.get(); object.ResourceVersion != version {
+		t.Errorf("our ManagedCluster was written to, and has %v", object.Labels)
 	}
 }
