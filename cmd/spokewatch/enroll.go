@@ -35,7 +35,7 @@ Run it again to renew the tokens. This machine must be able to reach the cluster
 	flags := bindSelection(cmd)
 	flags.bindWrites(cmd, &options.WriteQPS)
 	cmd.Flag("write-qps").Usage = "Clusters to start on each second."
-	cmd.Flags().StringVar(&options.Secret, "credentials-secret", account.Name, "The Secret to store in each cluster's namespace. {name} stands for the cluster's name.")
+	cmd.Flags().StringVar((*string)(&options.Secret), "credentials-secret", account.Name, "The Secret to store in each cluster's namespace. {name} stands for the cluster's name.")
 	cmd.Flags().DurationVar(&options.Duration, "duration", 90*24*time.Hour, "How long each token lasts.")
 	cmd.Flags().BoolVar(&options.Remove, "remove", false, "Delete the accounts and their Secrets instead.")
 	cmd.Flags().BoolVar(&options.DryRun, "dry-run", false, "Connect to each cluster and say what would happen, but change nothing.")
@@ -44,7 +44,7 @@ Run it again to renew the tokens. This machine must be able to reach the cluster
 	completeArguments(cmd, flags.clusterNames)
 	beforeRun(cmd, func() error {
 		switch {
-		case len(validation.IsDNS1123Subdomain(options.SecretName("a"))) > 0:
+		case len(validation.IsDNS1123Subdomain(options.Secret.For("a"))) > 0:
 			return fmt.Errorf("--credentials-secret %q is not the name of a Secret; only {name} may stand for something", options.Secret)
 		case options.Duration < 10*time.Minute || options.Duration > 87600*time.Hour:
 			// The API server refuses a shorter token.

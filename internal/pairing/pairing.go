@@ -1,4 +1,5 @@
-// Package pairing says which ClusterDeployment and ManagedCluster are the same cluster.
+// Package pairing says which ClusterDeployment and ManagedCluster are the same cluster, and
+// which Secret is its own.
 //
 // A ManagedCluster has no namespace, and anyone who has a namespace can name a ClusterDeployment
 // after it. So ManagedCluster X belongs only to ClusterDeployment X in namespace X, the namespace

@@ -4,12 +4,12 @@ package cluster
 
 import (
 	"strconv"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/spoke"
@@ -47,17 +47,7 @@ type Address struct {
 }
 
 // SecretName is the value of --credentials-secret. It is empty for Hive's admin kubeconfigs.
-type SecretName string
-
-const namePlaceholder = "{name}"
-
-// For returns the name of one cluster's Secret.
-func (s SecretName) For(cluster string) string {
-	return strings.ReplaceAll(string(s), namePlaceholder, cluster)
-}
-
-// Fixed reports whether every cluster's Secret has the same name.
-func (s SecretName) Fixed() bool { return s != "" && !strings.Contains(string(s), namePlaceholder) }
+type SecretName = pairing.SecretName
 
 // Asleep is the one condition of every step of going to sleep and waking, so that each costs one write.
 var Asleep = spoke.Condition{State: report.Hibernating, Reason: "Hibernating",

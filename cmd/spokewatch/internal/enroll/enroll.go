@@ -16,14 +16,14 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
+	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/spoke"
 	"github.com/spokewatch/spokewatch/spoke/account"
 )
 
 // Options shape a run.
 type Options struct {
-	// Secret is the name of each cluster's Secret, in which {name} stands for the cluster's.
-	Secret   string
+	Secret   pairing.SecretName
 	Duration time.Duration
 	Remove   bool
 	DryRun   bool
@@ -144,7 +144,7 @@ func (e *enroller) enroll(ctx context.Context, d *deployment, admin *account.Adm
 		return "", err
 	}
 	if e.DryRun {
-		return "would be enrolled, with Secret " + e.SecretName(d.Name), admin.Check(ctx)
+		return "would be enrolled, with Secret " + e.Secret.For(d.Name), admin.Check(ctx)
 	}
 	kubeconfig, expires, err := admin.Grant(ctx, e.Duration)
 	if err != nil {
@@ -165,7 +165,7 @@ func (e *enroller) remove(ctx context.Context, d *deployment, admin *account.Adm
 	}
 	hadSecret, err := e.discard(ctx, d)
 	var lost string
-	switch secret := "Secret " + e.SecretName(d.Name); {
+	switch secret := "Secret " + e.Secret.For(d.Name); {
 	case hadAccount && hadSecret:
 		lost = "its account and " + secret
 	case hadAccount:

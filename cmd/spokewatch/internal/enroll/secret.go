@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -21,13 +20,7 @@ const (
 	// The label marks the Secrets that may be overwritten and deleted.
 	managerLabel, manager = "app.kubernetes.io/managed-by", "spokewatch-enroll"
 	kubeconfigKey         = "kubeconfig"
-	namePlaceholder       = "{name}"
 )
-
-// SecretName is the name of a cluster's Secret.
-func (o Options) SecretName(cluster string) string {
-	return strings.ReplaceAll(o.Secret, namePlaceholder, cluster)
-}
 
 // secret returns nil for one that does not exist.
 func (e *enroller) secret(ctx context.Context, namespace, name string) (*corev1.Secret, error) {
@@ -43,7 +36,7 @@ func (e *enroller) secret(ctx context.Context, namespace, name string) (*corev1.
 
 // checkSecretIsFree fails if the Secret is, or would also be, someone else's.
 func (e *enroller) checkSecretIsFree(ctx context.Context, d *deployment) error {
-	name := e.SecretName(d.Name)
+	name := e.Secret.For(d.Name)
 	switch secret, err := e.secret(ctx, d.Namespace, name); {
 	case err != nil:
 		return err
@@ -53,14 +46,14 @@ func (e *enroller) checkSecretIsFree(ctx context.Context, d *deployment) error {
 	case secret.Labels[managerLabel] != manager:
 		return fmt.Errorf("its Secret %s was not made by enroll, and is left as it is. Delete it, or choose another --credentials-secret", name)
 	}
-	if strings.Contains(e.Secret, namePlaceholder) {
+	if !e.Secret.Fixed() {
 		return nil
 	}
 	// Clusters that are not selected count too.
 	neighbours, err := e.hub.List(ctx, inventory.Selection{Namespace: d.Namespace})
 	if err == nil && len(neighbours) > 1 {
-		err = fmt.Errorf("%s in namespace %s would share Secret %s. Put %s in --credentials-secret, here and for the agent",
-			terminal.Count(len(neighbours), "cluster"), d.Namespace, name, namePlaceholder)
+		err = fmt.Errorf("%s in namespace %s would share Secret %s. Put {name} in --credentials-secret, here and for the agent",
+			terminal.Count(len(neighbours), "cluster"), d.Namespace, name)
 	}
 	return err
 }
@@ -69,7 +62,7 @@ func (e *enroller) checkSecretIsFree(ctx context.Context, d *deployment) error {
 // later cluster in that namespace to this one.
 func (e *enroller) store(ctx context.Context, d *deployment, kubeconfig []byte, dryRun bool) error {
 	owner := metav1apply.OwnerReference().WithAPIVersion(hivev1.SchemeGroupVersion.String()).WithKind("ClusterDeployment").WithName(d.Name).WithUID(d.UID)
-	secret := corev1apply.Secret(e.SecretName(d.Name), d.Namespace).
+	secret := corev1apply.Secret(e.Secret.For(d.Name), d.Namespace).
 		WithLabels(map[string]string{managerLabel: manager}).
 		WithOwnerReferences(owner).
 		WithData(map[string][]byte{kubeconfigKey: kubeconfig})
@@ -85,7 +78,7 @@ func (e *enroller) store(ctx context.Context, d *deployment, kubeconfig []byte, 
 
 // discard deletes the cluster's Secret if enroll made it for that cluster, and reports whether it had.
 func (e *enroller) discard(ctx context.Context, d *deployment) (existed bool, err error) {
-	secret, err := e.secret(ctx, d.Namespace, e.SecretName(d.Name))
+	secret, err := e.secret(ctx, d.Namespace, e.Secret.For(d.Name))
 	if secret == nil || secret.Labels[managerLabel] != manager ||
 		slices.ContainsFunc(secret.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "ClusterDeployment" && o.Name != d.Name }) {
 		return false, err
