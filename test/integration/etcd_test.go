@@ -60,7 +60,8 @@ func TestEtcdSafetyFollowsTheOperator(t *testing.T) {
 	}{
 		{fixture.ThreeZone(), nil},
 		{degraded(), testbed.LostMemberLabels()},
-		{fixture.ThreeZone().WithMembers("everything is lovely"), uncounted},
+		// With no counts, nothing shows that the member is back.
+		{fixture.ThreeZone().WithMembers("everything is lovely"), testbed.LostMemberLabels().With(safetyUnknown)},
 		{fixture.ThreeZone().WithUnsafeOverride("true"), labels{"etcd-unsafe-override": "true"}},
 		{fixture.ThreeZone().WithEtcdCondition("EtcdMembersControllerDegraded", "no client"), uncounted},
 		{fixture.ThreeZone().WithUnsafeOverride(`"false"`), nil},

@@ -104,7 +104,9 @@ func (f *Fleet) Connect(request Request) *Link {
 		link.trouble.since, link.trouble.expires = old.trouble.since, old.trouble.expires
 		old.mu.Unlock()
 	}
-	link.expiry = time.AfterFunc(time.Until(link.trouble.expires), func() { request.Notify(pace.Closing) })
-	f.running.Go(func() { link.supervise(ctx, request.Cause) })
+	// These outlive the call. If they held the request, each link would keep all those that it has replaced.
+	notify, cause := request.Notify, request.Cause
+	link.expiry = time.AfterFunc(time.Until(link.trouble.expires), func() { notify(pace.Closing) })
+	f.running.Go(func() { link.supervise(ctx, cause) })
 	return link
 }
