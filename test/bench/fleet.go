@@ -79,16 +79,18 @@ func startFleet(ctx context.Context, hub *testbed.Hub, size int) (fleet, error) 
 			return clusters, err
 		}
 		clusters = append(clusters, c)
-		group.Go(func() error {
-			cd := fixture.ClusterDeployment(c.name, c.name)
-			if err := hub.Register(ctx, cd, c.spoke.Kubeconfig()); err != nil {
-				return err
-			}
-			cd.Status = fixture.HiveStatus()
-			return hub.Client.Status().Update(ctx, cd)
-		})
+		group.Go(func() error { return register(ctx, hub, c.name, c.spoke.Kubeconfig()) })
 	}
 	return clusters, group.Wait()
+}
+
+func register(ctx context.Context, hub *testbed.Hub, name string, kubeconfig []byte) error {
+	cd := fixture.ClusterDeployment(name, name)
+	if err := hub.Register(ctx, cd, kubeconfig); err != nil {
+		return err
+	}
+	cd.Status = fixture.HiveStatus()
+	return hub.Client.Status().Update(ctx, cd)
 }
 
 // fitDescriptors chooses how the simulator spends file descriptors, or says that there are too few.

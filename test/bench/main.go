@@ -15,19 +15,30 @@ import (
 	"time"
 )
 
+// mode is a kind of run.
+type mode int
+
+const (
+	raisedLimits  mode = iota // Simulated spokes, and write limits that are out of the way.
+	defaultLimits             // Simulated spokes, and the write limits as they are shipped.
+	realServers               // Real API servers for spokes, and raised limits.
+	modeCount
+)
+
 type settings struct {
 	rest, changes, baselineRest time.Duration
 	baselineLimit               float64
 	agentFlags                  []string
 	profileDir                  string
-	// defaultLimits is true for the run that leaves the write limits as they are shipped.
-	defaultLimits bool
+	mode                        mode
 }
 
 func main() {
 	var s settings
-	sizes := flag.String("clusters", "500,1000,5000", "fleet sizes to measure with the write limits raised")
-	limited := flag.Int("default-limits", 2000, "fleet size to measure at the default write limits; 0 leaves that out")
+	var sizes [modeCount]string
+	flag.StringVar(&sizes[raisedLimits], "clusters", "1000,5000", "fleet sizes to measure with the write limits raised")
+	flag.StringVar(&sizes[defaultLimits], "default-limits", "", "fleet sizes to measure at the default write limits")
+	flag.StringVar(&sizes[realServers], "real", "", "fleet sizes to measure on real API servers")
 	flag.DurationVar(&s.rest, "rest", 4*time.Minute, "how long to measure at rest; the default spans one refresh of every cluster")
 	flag.DurationVar(&s.changes, "changes", time.Minute, "how long to change 20 clusters a second")
 	flag.DurationVar(&s.baselineRest, "baseline-rest", time.Minute, "how long to measure the baseline at rest; 0 leaves the baseline out")
@@ -37,36 +48,31 @@ func main() {
 	timeout := flag.Duration("timeout", 90*time.Minute, "give up after this long")
 	flag.Parse()
 	s.agentFlags = strings.Fields(*agentFlags)
-	if err := run(s, *sizes, *limited, *timeout); err != nil {
+	if err := run(s, sizes, *timeout); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
 		os.Exit(1)
 	}
 }
 
-func run(s settings, sizes string, limited int, timeout time.Duration) error {
+func run(s settings, sizes [modeCount]string, timeout time.Duration) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	var results, limitedResults []result
-	defer func() { printResults(os.Stdout, results, limitedResults) }()
-	for _, size := range strings.FieldsFunc(sizes, func(r rune) bool { return r == ',' }) {
-		clusters, err := strconv.Atoi(size)
-		if err != nil || clusters < 50 {
-			return fmt.Errorf("-clusters takes numbers of at least 50, not %q", size)
+	var results [modeCount][]result
+	defer func() { printResults(os.Stdout, results) }()
+	for s.mode = range modeCount {
+		for size := range strings.FieldsFuncSeq(sizes[s.mode], func(r rune) bool { return r == ',' }) {
+			clusters, err := strconv.Atoi(size)
+			if err != nil || clusters < 50 {
+				return fmt.Errorf("a fleet's size must be a number of at least 50, not %q", size)
+			}
+			measured, err := measure(ctx, clusters, s)
+			if err != nil {
+				return fmt.Errorf("with %d clusters: %w", clusters, err)
+			}
+			results[s.mode] = append(results[s.mode], measured)
 		}
-		measured, err := measure(ctx, clusters, s)
-		if err != nil {
-			return fmt.Errorf("with %d clusters: %w", clusters, err)
-		}
-		results = append(results, measured)
-	}
-	if s.defaultLimits = true; limited > 0 {
-		measured, err := measure(ctx, max(limited, 50), s)
-		if err != nil {
-			return fmt.Errorf("at the default limits: %w", err)
-		}
-		limitedResults = append(limitedResults, measured)
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ type trial struct {
 }
 
 func measure(ctx context.Context, size int, s settings) (_ result, err error) {
-	progress(fmt.Sprintf("Starting a hub and %d simulated clusters", size))
+	progress(fmt.Sprintf("Starting a hub and %d clusters", size))
 	t := &trial{settings: s, result: result{clusters: size}}
 	if t.hub, err = testbed.StartHub(ctx); err != nil {
 		return result{}, err
@@ -41,18 +41,14 @@ func measure(ctx context.Context, size int, s settings) (_ result, err error) {
 		t.fleet.stop()
 		err = errors.Join(err, t.hub.Stop())
 	}()
-	if t.fleet, err = startFleet(ctx, t.hub, size); err != nil {
-		return result{}, err
-	}
 	if t.observer, err = observe(ctx, t.hub.Config); err != nil {
 		return result{}, err
 	}
-	go t.fleet.beat(ctx)
-	go t.fleet.churn(ctx)
-	phases := []func(context.Context) error{t.coldStart, t.atRest, t.underChange, t.restart, t.baseline}
-	if s.defaultLimits {
-		phases = []func(context.Context) error{t.blocksInAColdStart, t.blocksInAWave, t.underChange}
-	}
+	phases := [modeCount][]func(context.Context) error{
+		raisedLimits:  {t.simulate, t.coldStart, t.atRest, t.underChange, t.restart, t.baseline},
+		defaultLimits: {t.simulate, t.blocksInAColdStart, t.blocksInAWave, t.underChange},
+		realServers:   {t.onRealServers},
+	}[s.mode]
 	for _, phase := range phases {
 		if err := phase(ctx); err != nil {
 			return result{}, err
@@ -61,9 +57,17 @@ func measure(ctx context.Context, size int, s settings) (_ result, err error) {
 	return t.result, nil
 }
 
+func (t *trial) simulate(ctx context.Context) (err error) {
+	if t.fleet, err = startFleet(ctx, t.hub, t.result.clusters); err == nil {
+		go t.fleet.beat(ctx)
+		go t.fleet.churn(ctx)
+	}
+	return err
+}
+
 func (t *trial) startAgent() (err error) {
 	var flags []string
-	if !t.defaultLimits {
+	if t.mode != defaultLimits {
 		flags = []string{"--write-qps=1000", "--cluster-write-interval=0"}
 	}
 	if t.profileDir != "" {
@@ -90,7 +94,7 @@ func (t *trial) awaitAgent(ctx context.Context, what string, count func() (int, 
 func (t *trial) awaitAllCurrent(ctx context.Context) error {
 	return t.awaitAgent(ctx, "clusters that are not current", func() (int, error) {
 		current, _ := t.observer.counts()
-		return len(t.fleet) - current, nil
+		return t.result.clusters - current, nil
 	})
 }
 
@@ -167,7 +171,7 @@ func (t *trial) underChange(ctx context.Context) error {
 		err = errors.Join(err, c.spoke.Heal())
 		c.spoke.DropConnections()
 	}
-	if err != nil || t.defaultLimits {
+	if err != nil || t.mode == defaultLimits {
 		return err
 	}
 	progress("Waiting for the hung clusters to come back")
@@ -247,7 +251,7 @@ func (t *trial) profile(name, query string) {
 	}
 	data, err := testbed.Fetch("http://" + t.pprof + "/debug/pprof/" + query)
 	if err == nil {
-		err = os.WriteFile(filepath.Join(t.profileDir, fmt.Sprintf("%s-%d.pprof", name, len(t.fleet))), []byte(data), 0o600)
+		err = os.WriteFile(filepath.Join(t.profileDir, fmt.Sprintf("%s-%d.pprof", name, t.result.clusters)), []byte(data), 0o600)
 	}
 	if err != nil {
 		progress("No profile: " + err.Error())

@@ -91,6 +91,13 @@ func (o *observer) flipLocked(c *cluster) {
 	}
 }
 
+// expect starts the clock of a change that the caller is about to make.
+func (o *observer) expect(name string, blocked bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.awaited[name] = change{strconv.FormatBool(!blocked), time.Now()}
+}
+
 func (o *observer) counts() (current, awaited int) {
 	o.mu.Lock()
 	defer o.mu.Unlock()

@@ -44,7 +44,7 @@ func (u *usage) measureRest(ctx context.Context, process *testbed.Agent, f fleet
 	before, beforeErr := process.Metrics()
 	usual := f.usual()
 	served := usual.totals()
-	u.startRequests, u.startBytes = f.totals().requests, float64(served.bytes/len(usual))
+	u.startRequests, u.startBytes = f.totals().requests, float64(served.bytes)/float64(len(usual))
 	start := time.Now()
 	sleepErr := sleep(ctx, period)
 	after, afterErr := process.Metrics()
@@ -93,22 +93,30 @@ func (t table) head(title string) {
 	t.row("change to label: p50 / p90 / p99 / max", func(r result) string { return r.changes.String() })
 }
 
-func printResults(out io.Writer, raised, limited []result) {
+func printResults(out io.Writer, results [modeCount][]result) {
 	fmt.Fprintf(out, "\n%s, %s/%s, %d CPUs\n", runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-	if len(raised) > 0 {
-		table{out, raised}.printRaised()
+	for kind, printTable := range [modeCount]func(table){raisedLimits: table.printRaised, defaultLimits: table.printLimited, realServers: table.printReal} {
+		if len(results[kind]) > 0 {
+			printTable(table{out, results[kind]})
+		}
 	}
-	if len(limited) > 0 {
-		table{out, limited}.printLimited()
-	}
+}
+
+func (t table) printCost() {
+	t.number("resident memory at rest", "%.0f MiB", func(r result) float64 { return r.agent.residentMiB })
+	t.number("CPU at rest", "%.3f cores", func(r result) float64 { return r.agent.cores })
+}
+
+func (t table) printReal() {
+	t.head("clusters, on real API servers")
+	t.printCost()
 }
 
 func (t table) printRaised() {
 	t.head("clusters")
 	t.number("restart, until all are read", "%.0f s", func(r result) float64 { return r.restart.Seconds() })
-	t.number("resident memory at rest", "%.0f MiB", func(r result) float64 { return r.agent.residentMiB })
+	t.printCost()
 	t.number("resident memory at its peak", "%.0f MiB", func(r result) float64 { return r.agent.peakMiB })
-	t.number("CPU at rest", "%.3f cores", func(r result) float64 { return r.agent.cores })
 	t.number("goroutines", "%.0f", func(r result) float64 { return r.agent.goroutines })
 	t.number("connections to spokes", "%.0f", func(r result) float64 { return float64(r.agent.connections) })
 	t.row("hub writes: cold start / at rest / restart", func(r result) string {
