@@ -68,6 +68,12 @@ func (p *Process) Stop() error {
 	}
 }
 
+// Freeze suspends the process, as a paused machine would, until Thaw.
+func (p *Process) Freeze() error { return p.cmd.Process.Signal(syscall.SIGSTOP) }
+
+// Thaw lets a frozen process go on.
+func (p *Process) Thaw() error { return p.cmd.Process.Signal(syscall.SIGCONT) }
+
 // Kill ends the process with no chance to clean up.
 func (p *Process) Kill() {
 	_ = p.cmd.Process.Kill() // Fails only if the process has already ended.
