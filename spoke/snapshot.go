@@ -25,6 +25,8 @@ type Snapshot struct {
 	OperatorsRead bool
 	Zones         *zone.Cluster
 	Etcd          *etcd.Status
+	// EtcdHealth needs only the Etcd object, so it may be set while Etcd is not.
+	EtcdHealth *etcd.Health
 }
 
 // Condition is how well a cluster can be read. The same trouble always gives the same text.

@@ -63,6 +63,9 @@ const (
 	LeaseLabelNamespace = Prefix + "namespace"
 	// LeaseAnnotationSelector is the agent's label selector, or empty if it has none.
 	LeaseAnnotationSelector = Prefix + "selector"
+	// LeaseAnnotationManagedClusters names the Lease's holder if that agent also follows the
+	// ManagedClusters that have no ClusterDeployment.
+	LeaseAnnotationManagedClusters = Prefix + "managed-clusters"
 )
 
 // Keys that Hive defines.
@@ -78,6 +81,6 @@ const (
 
 // IsAgentLabel reports whether the hub agent owns this label key on a ClusterDeployment.
 func IsAgentLabel(key string) bool {
-	return strings.HasPrefix(key, Prefix) || strings.HasPrefix(key, ZoneLabelPrefix) ||
+	return strings.HasPrefix(key, Prefix) || IsPerZoneLabel(key) ||
 		strings.HasPrefix(key, CauseLabelPrefix) || key == HiveMinorUpgradeUnavailable
 }
