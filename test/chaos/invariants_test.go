@@ -8,6 +8,7 @@ import (
 	"time"
 
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -23,20 +24,24 @@ var permanentFacts = []string{
 }
 
 // checkEveryVersion holds each version of each ClusterDeployment to the invariants until ctx ends,
-// and returns how many it saw.
-func checkEveryVersion(ctx context.Context, t *testing.T, scene *testbed.Scene) (versions int) {
-	previous := map[types.UID]testbed.Labels{}
+// shows it to the timer of the cluster with that identity, and returns how many it saw.
+func checkEveryVersion(ctx context.Context, t *testing.T, scene *testbed.Scene, timerOf func(identity string) *gateTimer) (versions int) {
+	all := &metav1.PartialObjectMetadataList{}
+	all.SetGroupVersionKind(hivev1.SchemeGroupVersion.WithKind("ClusterDeploymentList"))
 	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
-		// The hub restarts now and then, which ends the watch.
-		watcher, err := scene.Client.Watch(ctx, &hivev1.ClusterDeploymentList{}, client.InNamespace(scene.Namespace))
+		// The hub restarts now and then, which ends the watch. It may come back from a backup.
+		previous := map[types.UID]testbed.Labels{}
+		watcher, err := scene.Client.Watch(ctx, all, client.InNamespace(scene.Namespace), client.HasLabels{identityLabel})
 		if err != nil {
 			continue
 		}
 		for event := range watcher.ResultChan() {
-			if cd, ok := event.Object.(*hivev1.ClusterDeployment); ok {
+			if cd, ok := event.Object.(*metav1.PartialObjectMetadata); ok {
 				versions++
 				labels := testbed.LabelsOf(cd.Labels)
-				if err := checkStep(previous[cd.UID], labels, cd.Labels[identityLabel]); err != nil {
+				timerOf(cd.Labels[identityLabel]).setLabels(labels)
+				// Only a person's `kubectl replace` leaves no label at all.
+				if err := checkStep(previous[cd.UID], labels, cd.Labels[identityLabel]); err != nil && len(labels) > 0 {
 					t.Errorf("%s: %v\nbefore: %v\nafter:  %v", cd.Name, err, previous[cd.UID], labels)
 				}
 				previous[cd.UID] = labels

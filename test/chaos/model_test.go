@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	configv1 "github.com/openshift/api/config/v1"
+	hivev1 "github.com/openshift/hive/apis/hive/v1"
 
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
 	"github.com/spokewatch/spokewatch/test/internal/simulator"
@@ -35,8 +36,40 @@ type model struct {
 	layout, patch, blocker int
 	degraded, delayed      bool
 
+	// muted is true while a watch may be silent, and terminating while a finalizer holds the deleted object.
+	muted, terminating bool
+
+	timer   *gateTimer
 	spoke   *simulator.Spoke
 	cluster *testbed.Cluster
+}
+
+func (m *model) register(scene *testbed.Scene) {
+	m.spoke = scene.Simulate(m.objects())
+	m.cluster = scene.Add(m.name, nil, func(cd *hivev1.ClusterDeployment) { cd.Labels[identityLabel] = fmt.Sprint(m.identity) })
+	m.cluster.SetKubeconfig(m.spoke.Kubeconfig())
+}
+
+// mustClose lists the gates that may not be open, given what the spoke really holds.
+func (m *model) mustClose() (closed []string) {
+	if m.terminating {
+		return allGates
+	}
+	if m.blocker > 0 {
+		closed = append(closed, "upgradeable", "upgrade-ready")
+	}
+	if m.degraded {
+		closed = append(closed, "etcd-safe-to-scale", "upgrade-ready", "patch-ready", "replace-ready")
+	}
+	return closed
+}
+
+func (m *model) tellTimer() {
+	limit := unreadLimit
+	if m.muted {
+		limit = silentWatchLimit
+	}
+	m.timer.setTruth(m.mustClose(), limit)
 }
 
 func (m *model) mutate(random *rand.Rand) {
@@ -62,6 +95,7 @@ func (m *model) reason() string { return fmt.Sprintf("Cluster%dReason%d", m.iden
 
 func (m *model) objects() *fixture.Spoke {
 	objects := fixture.NewSpoke(configv1.HighlyAvailableTopologyMode, layouts[m.layout].zones...).Running(m.version())
+	objects.Version.Spec.ClusterID = configv1.ClusterID(fmt.Sprintf("00000000-0000-4000-8000-%012d", m.identity))
 	if m.blocker > 0 {
 		objects.Blocked(m.reason(), "Because of "+m.reason(), "storage")
 	}
