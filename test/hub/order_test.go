@@ -85,9 +85,12 @@ func TestABlockIsWrittenBeforeTheOutcomesOfResyncs(t *testing.T) {
 	agent := labelThenSlowDown(t, scene, append(resynced, cluster), "--write-qps=1")
 	versions := record(t, scene)
 
+	// The agent gets them all at once, however slowly this machine makes them.
+	must(t, agent.Freeze())
 	for _, other := range resynced {
 		other.Annotate(wellknown.AnnotationResync, "all")
 	}
+	must(t, agent.Thaw())
 	awaitBacklog(t, scene, agent)
 	spoke.Set(blocked())
 	expectOvertaken(t, versions, cluster.Expect(closed), func(cd version) bool { return cd.Annotations[wellknown.AnnotationResynced] == "all" })
