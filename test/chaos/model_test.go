@@ -91,10 +91,14 @@ func (m *model) mutate(random *rand.Rand) {
 
 func (m *model) version() string { return fmt.Sprintf("4.%d.%d", m.identity, m.patch) }
 
+func (m *model) patchTarget() string { return fmt.Sprintf("4.%d.9999", m.identity) }
+
+func (m *model) upgradeTarget() string { return fmt.Sprintf("4.%d.0", m.identity+1) }
+
 func (m *model) reason() string { return fmt.Sprintf("Cluster%dReason%d", m.identity, m.blocker) }
 
 func (m *model) objects() *fixture.Spoke {
-	objects := fixture.NewSpoke(configv1.HighlyAvailableTopologyMode, layouts[m.layout].zones...).Running(m.version())
+	objects := fixture.NewSpoke(configv1.HighlyAvailableTopologyMode, layouts[m.layout].zones...).Running(m.version()).Offered(m.patchTarget(), m.upgradeTarget())
 	objects.Version.Spec.ClusterID = configv1.ClusterID(fmt.Sprintf("00000000-0000-4000-8000-%012d", m.identity))
 	if m.blocker > 0 {
 		objects.Blocked(m.reason(), "Because of "+m.reason(), "storage")
@@ -112,10 +116,15 @@ func (m *model) objects() *fixture.Spoke {
 func (m *model) wantLabels(pin string) testbed.Labels {
 	want := testbed.Labels{
 		"state": "current", "version": m.version(), "minor-version": fmt.Sprintf("4.%d", m.identity), "updating": "false", "upgradeable": "true",
-		"topology": "HighlyAvailable", "etcd-scaling-strategy": "HAScalingStrategy", "etcd-safe-to-scale": fmt.Sprint(!m.degraded),
+		"topology": "HighlyAvailable", "etcd-scaling-strategy": "HAScalingStrategy", "etcd-safe-to-scale": "true", "replace-ready": "true",
+		"upgrade-ready": "true", "upgrade-target": m.upgradeTarget(), "patch-ready": "true", "patch-target": m.patchTarget(),
+		"channel": "stable-4.19", "update-state": "idle",
 	}.With(layouts[m.layout].labels)
 	if m.blocker > 0 {
-		want = want.With(testbed.BlockedLabels(m.reason()))
+		want = want.With(testbed.BlockedLabels(m.reason(), "storage"))
+	}
+	if m.degraded {
+		want = want.With(testbed.LostMemberLabels())
 	}
 	if m.delayed {
 		want["etcd-scaling-strategy"] = "DelayedHAScalingStrategy"

@@ -81,6 +81,15 @@ func TestCleanupUndoesTheAgent(t *testing.T) {
 	run(t, "cleanup", "-n", n, "--pins").exits(0).printsExactly("Cleaned 0 objects.")
 }
 
+func TestCleanupFindsAManagedClusterWhoseClusterDeploymentIsGone(t *testing.T) {
+	t.Parallel()
+	n := hub.NewScene(t).Namespace
+	managedLabels := addManagedCluster(t, n, map[string]string{"env": "prod", wellknown.LabelState: "current", wellknown.LabelUpgradeable: "true"})
+	run(t, "cleanup", "-n", n, "-l", "env=staging").exits(0).prints("Cleaned 0 objects.")
+	run(t, "cleanup", "-n", n).exits(0).prints("Cleaned 1 object.")
+	expectKeys(t, "labels", map[string]string{"env": "prod"}, managedLabels())
+}
+
 func TestCleanupSparesANewClusterOfTheSameName(t *testing.T) {
 	t.Parallel()
 	scene := hub.NewScene(t)
