@@ -15,24 +15,31 @@ type Lane int
 
 // The lanes.
 const (
-	Urgent Lane = iota // A person is waiting.
-	Normal             // One cluster has changed.
-	Bulk               // The whole fleet may be in line, as after a restart.
+	Blocking Lane = iota // A gate closes on news from its spoke.
+	Closing              // A gate closes as its cluster stops being current. An outage brings many at once.
+	Urgent               // A person is waiting for a resync.
+	Normal               // One cluster has changed.
+	Detail               // Only a report has changed.
+	Bulk                 // The whole fleet may be in line, as after a restart.
 	laneCount
 )
 
-// One turn in this many goes to the last lane in use, so that a busy fleet cannot starve it.
+// One turn in this many goes to the lanes behind the first in use, to each in turn, so that none starves.
 const fairTurn = 10
 
 // Turnstile admits work at a steady rate, by lane and then in order of arrival. It limits how
 // often work starts and not how much is under way, so work that hangs holds nobody up.
 type Turnstile struct {
 	limiter *rate.Limiter
+	// reserve is the part of the burst that only the Blocking lane may spend, so that it seldom waits at all.
+	reserve int
 
 	mu    sync.Mutex
 	lanes [laneCount]list.List
 	turns int
-	timer *time.Timer
+	// lastFair is the lane that had the last fair turn.
+	lastFair Lane
+	timer    *time.Timer
 }
 
 // Ticket is a place in line.
@@ -50,12 +57,35 @@ func NewTurnstile(perSecond float64, burst int) *Turnstile {
 	return &Turnstile{limiter: rate.NewLimiter(rate.Limit(perSecond), burst)}
 }
 
+// Reserving keeps so much of the burst for the Blocking lane. Call it before any other method.
+func (t *Turnstile) Reserving(count int) *Turnstile {
+	t.reserve = count
+	return t
+}
+
+// untilTurn is how long it will be before there is a token for a line that this lane heads.
+func (t *Turnstile) untilTurn(first Lane) time.Duration {
+	if first == Blocking {
+		return UntilToken(t.limiter)
+	}
+	return untilTokens(t.limiter, 1+t.reserve)
+}
+
+// firstLane is the best lane in use, or laneCount if nobody waits.
+func (t *Turnstile) firstLane() Lane {
+	first := Blocking
+	for first < laneCount && t.lanes[first].Len() == 0 {
+		first++
+	}
+	return first
+}
+
 // Enter returns nil if the work may start now. Otherwise it returns a ticket, and calls admit,
 // which must not block or use the turnstile, when the ticket's turn comes.
 func (t *Turnstile) Enter(lane Lane, admit func()) *Ticket {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.waiting() == 0 && t.limiter.Allow() {
+	if lane < t.firstLane() && t.untilTurn(lane) == 0 && t.limiter.Allow() {
 		return nil
 	}
 	ticket := &Ticket{turnstile: t, admit: admit, lane: lane}
@@ -85,32 +115,49 @@ func (t *Turnstile) Waiting() int {
 }
 
 func (t *Turnstile) waiting() int {
-	return t.lanes[Urgent].Len() + t.lanes[Normal].Len() + t.lanes[Bulk].Len()
+	count := 0
+	for lane := range t.lanes {
+		count += t.lanes[lane].Len()
+	}
+	return count
 }
 
+// arm sets the timer for the head of the line, which may have changed.
 func (t *Turnstile) arm() {
-	if t.timer == nil && t.waiting() > 0 {
-		t.timer = time.AfterFunc(UntilToken(t.limiter), t.turn)
+	switch first := t.firstLane(); {
+	case first == laneCount:
+	case t.timer == nil:
+		t.timer = time.AfterFunc(t.untilTurn(first), t.turn)
+	default:
+		t.timer.Reset(t.untilTurn(first))
 	}
 }
 
 func (t *Turnstile) turn() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for t.waiting() > 0 && t.limiter.Allow() {
-		t.turns++
-		var next *Ticket
-		for lane := range t.lanes {
-			if front := t.lanes[lane].Front(); front != nil && (next == nil || t.turns%fairTurn == 0) {
-				next = front.Value.(*Ticket)
-			}
-		}
+	for t.waiting() > 0 && t.untilTurn(t.firstLane()) == 0 && t.limiter.Allow() {
+		next := t.lanes[t.nextLane()].Front().Value.(*Ticket)
 		next.leave()
 		next.admitted = true
 		next.admit()
 	}
-	t.timer = nil
 	t.arm()
+}
+
+// nextLane chooses among the lanes in use, of which there must be one.
+func (t *Turnstile) nextLane() Lane {
+	first := t.firstLane()
+	if t.turns++; t.turns%fairTurn != 0 {
+		return first
+	}
+	for step := range laneCount {
+		if lane := (t.lastFair + 1 + step) % laneCount; lane != first && t.lanes[lane].Len() > 0 {
+			t.lastFair = lane
+			return lane
+		}
+	}
+	return first
 }
 
 // Admitted reports whether the ticket's turn has come. If not, it moves the ticket up to lane.
@@ -120,6 +167,7 @@ func (k *Ticket) Admitted(lane Lane) bool {
 	if k.place != nil && lane < k.lane {
 		k.leave()
 		k.lane, k.place = lane, k.turnstile.lanes[lane].PushBack(k)
+		k.turnstile.arm()
 	}
 	return k.admitted
 }
@@ -142,8 +190,10 @@ func (k *Ticket) leave() {
 }
 
 // UntilToken is how long it will be before the limiter allows something. It takes no token.
-func UntilToken(limiter *rate.Limiter) time.Duration {
-	missing := 1 - limiter.Tokens()
+func UntilToken(limiter *rate.Limiter) time.Duration { return untilTokens(limiter, 1) }
+
+func untilTokens(limiter *rate.Limiter, count int) time.Duration {
+	missing := float64(count) - limiter.Tokens()
 	if missing <= 0 || limiter.Limit() == rate.Inf {
 		return 0
 	}
