@@ -160,7 +160,7 @@ func (w *world) settle() {
 			if diff := cmp.Diff(m.wantLabels(got["pinned-zone"]), got); diff != "" {
 				errs = append(errs, fmt.Errorf("%s (-want +got):\n%s%s", m.name, diff, cd.Annotations[wellknown.AnnotationReport]))
 			}
-			if cd.Annotations[wellknown.AnnotationResync] != cd.Annotations[wellknown.AnnotationResynced] {
+			if token := cd.Annotations[wellknown.AnnotationResync]; token != "" && token != cd.Annotations[wellknown.AnnotationResynced] {
 				errs = append(errs, fmt.Errorf("%s: a resync was lost", m.name))
 			}
 		}

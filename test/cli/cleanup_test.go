@@ -85,7 +85,7 @@ func TestCleanupFindsAManagedClusterWhoseClusterDeploymentIsGone(t *testing.T) {
 	t.Parallel()
 	n := hub.NewScene(t).Namespace
 	managedLabels := addManagedCluster(t, n, map[string]string{"env": "prod", wellknown.LabelState: "current", wellknown.LabelUpgradeable: "true"})
-	run(t, "cleanup", "-n", n, "-l", "env=staging").exits(0).prints("Cleaned 0 objects.")
+	run(t, "cleanup", "-n", n, "-l", "env=staging").exits(0).printsExactly()
 	run(t, "cleanup", "-n", n).exits(0).prints("Cleaned 1 object.")
 	expectKeys(t, "labels", map[string]string{"env": "prod"}, managedLabels())
 }

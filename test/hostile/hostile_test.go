@@ -21,8 +21,12 @@ import (
 	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
-// siege is how long the bad inputs are endured. A stalled request is tried again within it.
-const siege = 15 * time.Second
+// The bad inputs are endured for so many resyncs, in which time a stalled request is tried again.
+// Any more would have to wait for the agent's ration of resyncs, and would time only that.
+const (
+	resyncs   = 3
+	resyncGap = 5 * time.Second
+)
 
 var must = testbed.Must
 
@@ -110,7 +114,7 @@ func BenchmarkBadInputs(b *testing.B) {
 	}
 }
 
-// endure starts an agent on the offenders and on one large healthy cluster, which it resyncs each second.
+// endure starts an agent on the offenders and on one large healthy cluster, which it resyncs.
 func endure(b *testing.B, hub *testbed.Hub, namespace string, count int, offend offender) (peakMiB float64) {
 	large := fixture.ThreeZone()
 	for len(large.Nodes) < 500 {
@@ -128,7 +132,8 @@ func endure(b *testing.B, hub *testbed.Hub, namespace string, count int, offend 
 
 	var slowest time.Duration
 	for b.Loop() {
-		for end := time.Now().Add(siege); time.Now().Before(end); time.Sleep(time.Second) {
+		for range resyncs {
+			time.Sleep(resyncGap)
 			slowest = max(slowest, resync(b, hub, healthy))
 		}
 	}
@@ -157,7 +162,7 @@ func resync(b *testing.B, hub *testbed.Hub, cd *hivev1.ClusterDeployment) time.D
 		return nil
 	})
 	if state := cd.Labels[wellknown.LabelState]; state != "current" {
-		b.Errorf("the healthy cluster is %s", state)
+		b.Errorf("the healthy cluster is %s: %.400s", state, cd.Annotations[wellknown.AnnotationReport])
 	}
 	return time.Since(start)
 }
