@@ -3,6 +3,7 @@ package hub
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
 
@@ -34,7 +35,9 @@ func TestAHubRestoredFromABackup(t *testing.T) {
 	// The backup has the gate open.
 	must(t, restore())
 	wait.Eventually(t, answers)
+	start := time.Now()
 	cluster.Expect(closed)
+	t.Logf("the gate was closed again %s after the hub answered", time.Since(start).Round(time.Second))
 	cluster.Resync()
 	addOpen(scene, "new")
 	expectDisconnected(t, lostSpoke)

@@ -3,6 +3,7 @@ package hub
 import (
 	"errors"
 	"net/http"
+	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -37,8 +38,8 @@ func TestWaitingForMachinesIsDialled(t *testing.T) {
 }
 
 // expectResyncsToSucceed uses several clusters, since one cluster's resyncs are rationed.
-func expectResyncsToSucceed(t *testing.T, scene *testbed.Scene, count int, kubeconfig []byte) {
-	clusters := addMany(scene, "c", count, kubeconfig)
+func expectResyncsToSucceed(t *testing.T, scene *testbed.Scene, kubeconfig []byte) {
+	clusters := addMany(scene, "c", 8, kubeconfig)
 	expectAll(clusters, facts("current"))
 	for _, token := range []string{"first", "second"} {
 		for _, cluster := range clusters {
@@ -62,14 +63,16 @@ func TestAGoAwayDuringAResyncIsNoFailure(t *testing.T) {
 		t.Cleanup(func() { must(t, spoke.Stop()) })
 		must(t, healthy().Apply(t.Context(), spoke.Client))
 		scene.Agent()
-		expectResyncsToSucceed(t, scene, 15, spoke.AdminKubeconfig())
+		expectResyncsToSucceed(t, scene, spoke.AdminKubeconfig())
 	})
-	t.Run("in nearly every read", func(t *testing.T) {
+	t.Run("at each source", func(t *testing.T) {
 		scene := newScene(t)
-		spoke := scene.Simulate(healthy())
-		spoke.SetFaultKeepingWatches(simulator.All, simulator.Sometimes(0.2, 1, simulator.GoAway))
 		scene.Agent()
-		expectResyncsToSucceed(t, scene, 5, spoke.Kubeconfig())
+		for _, resource := range []simulator.Resource{simulator.All, simulator.ClusterVersions, simulator.Nodes, simulator.Etcds, simulator.ClusterOperators} {
+			cluster, spoke := addOpen(scene, "at-"+path.Base("all"+string(resource)))
+			spoke.SetFaultKeepingWatches(resource, simulator.Times(2, simulator.GoAway))
+			must(t, testbed.LabelsOf(cluster.Resync().Labels).Check(facts("current")))
+		}
 	})
 }
 

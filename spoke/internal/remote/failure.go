@@ -60,7 +60,7 @@ var explanations = map[Reason]struct {
 	ServerError:          {cause: "the server answered with an error", remedy: "Check the API server's health and logs."},
 	WatchBroken:          {cause: "watches keep ending as soon as they open", remedy: "Check the API server, and any proxy that cuts long requests."},
 
-	Unauthorized: {"the credentials were refused", "They may have expired or been revoked: renew the kubeconfig.", true},
+	Unauthorized: {"the credentials were refused", "They may have expired or been revoked: renew the kubeconfig. In Hive's admin Secret, change key raw-kubeconfig too.", true},
 	Forbidden:    {"access is forbidden", "Let the kubeconfig's user get, list and watch what spokewatch reads.", true},
 	NotFound:     {"it was not found", "Check that this is an OpenShift cluster, and that the object and its CRD exist.", true},
 	Garbled:      {"the answer is not valid JSON of the expected kind", "Check that no proxy or other server answers in the API server's place.", true},
