@@ -5,16 +5,22 @@ metadata:
   name: spokewatch
 spec:
   failurePolicy: Fail
+  # The defaults are spelled out, or each `kubectl apply` would report a change.
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
       - apiGroups: [hive.openshift.io]
         apiVersions: ["*"]
         resources: [clusterdeployments]
         operations: [UPDATE]
+        scope: "*"
       - apiGroups: [cluster.open-cluster-management.io]
         apiVersions: ["*"]
         resources: [managedclusters]
         operations: [UPDATE]
+        scope: "*"
   matchConditions:
     - name: only-spokewatch
       expression: >-
