@@ -16,6 +16,7 @@ type PoolObject struct {
 	Status struct {
 		Configuration poolConfiguration `json:"configuration"`
 		MachineCount  int64             `json:"machineCount"`
+		Unavailable   int64             `json:"unavailableMachineCount"`
 		Conditions    []Condition       `json:"conditions"`
 	} `json:"status"`
 }
@@ -27,7 +28,7 @@ type poolConfiguration struct {
 // Pools are the facts about MachineConfigPools. Those about pools at rest are the zero value.
 type Pools struct {
 	Updating, Paused, Degraded []Subject
-	// ControlPlaneUpdating is true while a pool of etcd nodes is among those that are updating.
+	// ControlPlaneUpdating is true while a pool of etcd nodes rolls out or back, or has a node out of service.
 	ControlPlaneUpdating bool
 }
 
@@ -38,16 +39,21 @@ func PoolOf(object *PoolObject) (facts Pools) {
 	if status.MachineCount == 0 {
 		return facts
 	}
+	updating := findCondition(status.Conditions, "Updating", metav1.ConditionTrue)
 	switch {
 	case object.Spec.Paused:
 		facts.Paused = []Subject{newSubject(name, "", "", time.Time{})}
 	case object.Spec.Configuration != status.Configuration:
 		var since time.Time
-		if c := findCondition(status.Conditions, "Updating", metav1.ConditionTrue); c != nil {
-			since = c.LastTransitionTime.Time
+		if updating != nil {
+			since = updating.LastTransitionTime.Time
 		}
 		facts.Updating = []Subject{newSubject(name, "", "", since)}
-		facts.ControlPlaneUpdating = name == "master" || name == "arbiter"
+	}
+	if name == "master" || name == "arbiter" {
+		// Here a flicker is better than a missed reboot. The names are equal during a rollback, and a
+		// paused pool says that it is not updating while a node finishes what it has begun.
+		facts.ControlPlaneUpdating = len(facts.Updating) > 0 || updating != nil || status.Unavailable > 0
 	}
 	if degraded := findCondition(status.Conditions, "Degraded", metav1.ConditionTrue); degraded != nil {
 		// The reasons of a pool's conditions count its nodes, so the condition that says why stands in for one.

@@ -157,7 +157,7 @@ func (s *Status) obstacles(cluster etcd.Status) (reasons []string) {
 	}
 	add(s.fencingBroken(cluster.Topology), fencingReason)
 	add(s.Rolling == Update, "An update is under way.")
-	add(s.Rolling == Pool, "A MachineConfigPool of the control plane is rolling out.")
+	add(s.Rolling == Pool, "A MachineConfigPool of the control plane is rolling out, or has a node out of service.")
 	return reasons
 }
 

@@ -66,7 +66,11 @@ func TestVerdictsForAnyNodeAndForTheFirst(t *testing.T) {
 		"only the node is down":     {ha, 3, func(f *Facts) { f.stopNode(0) }, no, yes, "the one member"},
 		"only the member is down":   {ha, 3, func(f *Facts) { f.stopMember(0) }, no, yes, "the one member"},
 		"its Node is deleted":       {ha, 3, func(f *Facts) { f.deleteNode(0); f.stopMember(0) }, no, yes, "the one member"},
-		"its member is removed":     {ha, 3, func(f *Facts) { f.stopNode(0); f.count(2, 2) }, no, yes, "the one member"},
+		"its member is removed":     {ha, 3, func(f *Facts) { f.stopNode(0); f.count(2, 2) }, no, unknown, "2 members on 3 nodes"},
+		"one of two, and a spare":   {ha, 3, func(f *Facts) { f.count(2, 2); f.stopNode(0); f.stopMember(0) }, no, no, "no majority"},
+		"one of three, and a spare": {ha, 4, func(f *Facts) { f.count(3, 3); f.stopNode(0) }, no, yes, "the one member"},
+		"named, and a spare":        {ha, 4, func(f *Facts) { f.count(3, 3); f.stopNode(0); f.stopMember(0) }, no, yes, "the one member"},
+		"unnamed, and a spare":      {ha, 4, func(f *Facts) { f.count(2, 3); f.stopNode(0) }, no, unknown, "3 members on 4 nodes"},
 		"another is dead":           {ha, 3, func(f *Facts) { f.stopNode(1); f.stopMember(1) }, no, no, "Not Ready: m1"},
 		"another's member is down":  {ha, 3, func(f *Facts) { f.stopNode(0); f.stopMember(1) }, no, no, "m0, m1"},
 		"another's Node is deleted": {ha, 5, func(f *Facts) { f.stopNode(0); f.deleteNode(1) }, no, no, "has no node"},
@@ -174,6 +178,39 @@ func TestAnApprovedNodeLeavesAMajority(t *testing.T) {
 		}
 		if facts.Current = false; Decide(status, facts).Ready != unknown {
 			t.Fatal("a cluster that is not current has a verdict")
+		}
+	})
+}
+
+func TestNodesWithoutAMemberMakeNoMajority(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		members := rapid.IntRange(2, 5).Draw(t, "members")
+		nodes := members + rapid.IntRange(1, 2).Draw(t, "spare")
+		facts, alive := healthy(ha, nodes), map[string]bool{}
+		facts.count(members, members)
+		for i := range nodes {
+			nodeDown, memberDown := rapid.IntRange(0, 3).Draw(t, "node") == 3, rapid.IntRange(0, 5).Draw(t, "member") == 5
+			if nodeDown {
+				facts.stopNode(i)
+			}
+			if i < members && memberDown {
+				facts.stopMember(i)
+			}
+			if i < members && !nodeDown && !memberDown {
+				alive[fmt.Sprint("m", i)] = true
+			}
+		}
+		status := Decide(nil, facts)
+		for i := range nodes {
+			name, left := fmt.Sprint("m", i), len(alive)
+			if alive[name] {
+				left--
+			}
+			verdict, why := status.For(name, facts.Etcd)
+			kept := status.KeepsQuorum(facts.Etcd.Members, func(n Node) bool { return n.Name == name })
+			if (verdict == yes || kept) && left <= members/2 {
+				t.Fatalf("taking out %s leaves %d of %d, yet quorum is kept: %t, and the verdict is %s: %s", name, left, members, kept, verdict, why)
+			}
 		}
 	})
 }

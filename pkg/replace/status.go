@@ -103,6 +103,12 @@ func (s *Status) KeepsQuorum(members *etcd.Members, lost func(Node) bool) bool {
 	if members != nil {
 		// The nodes and the operator each notice a death at their own pace, so the worse news counts.
 		total, alive = members.Total, min(alive, members.Healthy)
+		if spare := len(s.Nodes) - total; spare > 0 {
+			// Nothing says which nodes have no member. So they are taken to be live ones, and a dead node
+			// that the operator does not name is taken to hold a member that it counts as healthy.
+			unnamed := len(s.names(func(n Node) bool { return n.Dead() && !n.MemberUnhealthy }))
+			alive = min(len(s.Nodes)-len(s.Dead())-spare, members.Healthy-unnamed)
+		}
 	}
 	alive -= len(s.names(func(n Node) bool { return !n.Dead() && lost(n) }))
 	return alive > total/2
@@ -136,13 +142,17 @@ func (s *Status) For(name string, cluster etcd.Status) (readiness.Verdict, strin
 	case members.Total > len(all):
 		return readiness.NotReady, fmt.Sprintf("%s is down, and another of etcd's %d members has no node.", name, members.Total)
 	case !s.KeepsQuorum(members, func(Node) bool { return false }):
+		if len(all) > members.Total && !s.Nodes[slices.Index(all, name)].MemberUnhealthy {
+			return readiness.Unknown, fmt.Sprintf("%s is down, but etcd has %d members on %d nodes. If it still holds one, the others may be no majority: see `etcdctl member list`.",
+				name, members.Total, len(all))
+		}
 		return readiness.NotReady, name + " is down, and the other members are no majority."
 	case s.fencingBroken(cluster.Topology):
 		return readiness.NotReady, fencingReason
 	}
 	why := name + " is the one member that is down, and the others have quorum."
 	if s.Rolling != "" {
-		why += " The control plane is being rolled, so make sure that it is not only rebooting."
+		why += " The control plane may be rolling, so make sure that it is not only rebooting."
 	}
 	return readiness.Ready, why
 }

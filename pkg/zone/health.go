@@ -114,8 +114,8 @@ func (s *Status) observe(groups []Group, last *Status) {
 		if zone.Down {
 			s.Down = cmp.Or(s.Down, LabelName(zone.Name))
 		}
-		if zone.ID == "" && !t.ready {
-			// An outage may take away the only nodes that carry the id, just when people ask by it.
+		if zone.ID == "" {
+			// A name keeps its id within a cluster, so the id outlives the nodes that carried it.
 			zone.ID = text.Name(was.ID)
 		}
 	}

@@ -52,17 +52,19 @@ func TestAZoneIsDownWhenNoUncordonedNodeIsReady(t *testing.T) {
 	}
 }
 
-func TestAnIDNeedsOneNodeAndOutlivesAnOutage(t *testing.T) {
+func TestAnIDNeedsOneNodeAndOutlivesIt(t *testing.T) {
 	var status *Status
 	for i, step := range []struct {
 		nodes []NodeState
 		want  string
 	}{
 		{[]NodeState{{Ready: true}, {Ready: true, ZoneID: "az1"}}, "workers"},
+		{[]NodeState{{Ready: true}}, "workers"},
 		{[]NodeState{{}, {ZoneID: "az1"}}, "workers"},
 		{[]NodeState{{}}, "workers"},
 		{[]NodeState{{Cordoned: true}}, "workers"},
-		{[]NodeState{{Ready: true}}, ""},
+		{[]NodeState{{Ready: true}}, "workers"},
+		{[]NodeState{{Ready: true, ZoneID: "az2"}}, ""},
 	} {
 		var groups []Group
 		for _, node := range step.nodes {

@@ -21,11 +21,15 @@ type atlas struct {
 	// namesOf has the names of each id.
 	namesOf map[string][]string
 	onAzure map[string]bool
+	onAWS   []layout
 }
 
 func atlasOf(layouts []layout) atlas {
 	a := atlas{idsOf: map[string]map[string]int{}, namesOf: map[string][]string{}, onAzure: map[string]bool{}}
 	for _, l := range layouts {
+		if l.platform == configv1.AWSPlatformType {
+			a.onAWS = append(a.onAWS, l)
+		}
 		for _, z := range l.zones {
 			if z.ID != "" && !slices.Contains(a.namesOf[z.ID], z.Name) {
 				a.namesOf[z.ID] = append(a.namesOf[z.ID], z.Name)
@@ -89,7 +93,21 @@ func (a atlas) ambiguity(name string) string {
 	case a.onAzure[name]:
 		return name + " may mean different physical zones: Azure numbers its zones anew in each subscription. Select one subscription's clusters with --selector."
 	}
+	if doubtful := a.unplaced(name); doubtful > 0 {
+		return fmt.Sprintf("%s may mean different physical zones: AWS names its zones anew in each account, and ids are missing in %s in that region. "+
+			"Select one account's clusters with --selector.", name, terminal.Count(doubtful, "cluster"))
+	}
 	return ""
+}
+
+// unplaced counts the clusters on AWS that a name may pick or miss wrongly: those that have no id for
+// it, and a zone without an id in its region.
+func (a atlas) unplaced(name string) (count int) {
+	for _, l := range a.onAWS {
+		identified := slices.ContainsFunc(l.zones, func(z zone.Zone) bool { return z.Name == name && z.ID != "" })
+		count += oneIf(!identified && slices.ContainsFunc(l.zones, func(z zone.Zone) bool { return z.ID == "" && regionOf(z.Name) == regionOf(name) }))
+	}
+	return count
 }
 
 // awsZoneID matches ids such as use1-az1, and use1-bos1-az1 for a Local Zone.

@@ -113,17 +113,36 @@ func TestPredictionAndObservation(t *testing.T) {
 
 func TestWarnsOfANameThatIsNoOnePlace(t *testing.T) {
 	fleet := []inventory.Cluster{
-		onAWS("one", "a=az1 b=az2 c=az3"), onAWS("two", "a=az2 d=az1 c=az3"), onAWS("old", "a a a"),
-		clusterOf("azure", configv1.AzurePlatformType, "eastus-1 eastus-2 eastus-3"), clusterOf("gcp", configv1.GCPPlatformType, "g g g"),
+		onAWS("one", "a=az1 b=az2 c=az3"), onAWS("two", "a=az2 d=az1 c=az3"), onAWS("old", "a c=az3"),
+		clusterOf("azure", configv1.AzurePlatformType, "eastus-1 eastus-2 eastus-3"),
 	}
 	for asked, want := range map[string]string{
 		"a":        "a means different physical zones: az1 in 1 cluster, az2 in 1 cluster, no known id in 1 cluster.",
 		"d":        "d is physical zone az1, which other clusters call a,",
 		"eastus-1": "Azure numbers its zones anew",
 		"az1 typo": "a node in zone typo",
-		"az1 c g":  "",
+		"az1 c":    "",
 	} {
 		if got := strings.Join(Assess(strings.Fields(asked), fleet).Warnings, "\n"); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q, want %q", asked, got, want)
+		}
+	}
+}
+
+func TestWarnsOfANameOnAWSWhereIDsAreMissing(t *testing.T) {
+	fleet := []inventory.Cluster{
+		onAWS("one", "us-east-1a"), onAWS("two", "us-east-1b"), onAWS("new", "us-east-1c=use1-az3"),
+		onAWS("far", "eu-west-1a=euw1-az1 eu-west-1b"), clusterOf("gcp", configv1.GCPPlatformType, "us-east1-b"),
+	}
+	for asked, want := range map[string]string{
+		"us-east-1a": "ids are missing in 2 clusters",
+		"us-east-1c": "ids are missing in 2 clusters",
+		"eu-west-1b": "ids are missing in 1 cluster",
+		"eu-west-1a": "",
+		"use1-az3":   "",
+		"us-east1-b": "",
+	} {
+		if got := strings.Join(Assess([]string{asked}, fleet).Warnings, "\n"); !strings.Contains(got, want) || want == "" && got != "" {
 			t.Errorf("%s: got %q, want %q", asked, got, want)
 		}
 	}
