@@ -34,7 +34,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if err := errors.Join(err, options.validate()); err != nil {
 		return err
 	}
-	owned.ManagedClusters = options.ManagedClusters
+	owned.ManagedClusters, owned.NoMirror = options.ManagedClusters, !options.ManagedClusters && !options.MirrorManagedClusters
 	hasHive, err := checkHub(ctx, config, options)
 	if err != nil {
 		return err

@@ -37,8 +37,12 @@ func mergeReplace(m *merger) bool {
 // excusePassingTrouble gives the pools the grace that the verdicts on updates give them, so that a
 // short outage costs no write. Until it ends they count as yet to answer, which opens no verdict.
 func excusePassingTrouble(pools readiness.Source[readiness.Pools], decided *readiness.Status) readiness.Source[readiness.Pools] {
-	if !pools.Passing || decided == nil || pools.Facts != nil && pools.Facts.ControlPlaneUpdating ||
-		slices.ContainsFunc(decided.Unchecked, func(u readiness.Unchecked) bool { return u.Source == readiness.PoolsSource }) {
+	unchecked := decided != nil && slices.ContainsFunc(decided.Unchecked, func(u readiness.Unchecked) bool { return u.Source == readiness.PoolsSource })
+	if unchecked && pools.Facts == nil && pools.Problem == "" {
+		// A link that keeps dropping never gets as far as an answer, good or bad.
+		pools.Problem = "It has not answered."
+	}
+	if !pools.Passing || decided == nil || unchecked || pools.Facts != nil && pools.Facts.ControlPlaneUpdating {
 		return pools
 	}
 	return readiness.Source[readiness.Pools]{}

@@ -30,6 +30,9 @@ func TestReplaceReadyOutlivesOnlyShortTroubleWithThePools(t *testing.T) {
 		{0, failing, readiness.Ready},
 		{time.Minute, failing, readiness.Unknown},
 		{0, read, readiness.Ready},
+		{0, pools{}, readiness.Ready},
+		{time.Minute, pools{}, readiness.Unknown},
+		{0, read, readiness.Ready},
 		{0, pools{Problem: "It is forbidden."}, readiness.Unknown},
 	} {
 		seen := Snapshot{

@@ -40,12 +40,14 @@ func (s Scope) Stamp(lease *coordinationv1.Lease) {
 		wellknown.LeaseLabelNamespace: s.Namespace,
 	})
 	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, wellknown.LeaseAnnotationSelector, s.Selector.String())
-	// The first release keeps annotations that it does not know. So this one names the holder, and
-	// lapses when such an agent takes the Lease after a rollback.
-	if holder := ptr.Deref(lease.Spec.HolderIdentity, ""); !s.ManagedClusters {
-		delete(lease.Annotations, wellknown.LeaseAnnotationManagedClusters)
-	} else if holder != "" {
-		lease.Annotations[wellknown.LeaseAnnotationManagedClusters] = holder
+	// The first release keeps annotations that it does not know. So these name the holder, and
+	// lapse when such an agent takes the Lease after a rollback.
+	for key, applies := range map[string]bool{wellknown.LeaseAnnotationManagedClusters: s.ManagedClusters, wellknown.LeaseAnnotationNoMirror: s.NoMirror} {
+		if holder := ptr.Deref(lease.Spec.HolderIdentity, ""); !applies {
+			delete(lease.Annotations, key)
+		} else if holder != "" {
+			lease.Annotations[key] = holder
+		}
 	}
 }
 
@@ -74,8 +76,11 @@ func Parse(object *coordinationv1.Lease) Lease {
 		Duration: time.Duration(ptr.Deref(object.Spec.LeaseDurationSeconds, 0)) * time.Second,
 	}
 	l.Scope.Shard, l.Scope.Shards, _ = parseShard(object.Labels[wellknown.LeaseLabelShard], "-of-")
-	follower := object.Annotations[wellknown.LeaseAnnotationManagedClusters]
-	l.Scope.ManagedClusters = follower != "" && (l.Holder == follower || l.Holder == "")
+	namesHolder := func(key string) bool {
+		named := object.Annotations[key]
+		return named != "" && (l.Holder == named || l.Holder == "")
+	}
+	l.Scope.ManagedClusters, l.Scope.NoMirror = namesHolder(wellknown.LeaseAnnotationManagedClusters), namesHolder(wellknown.LeaseAnnotationNoMirror)
 	recorded, isRecorded := object.Annotations[wellknown.LeaseAnnotationSelector]
 	if selector, err := labels.Parse(recorded); isRecorded && err == nil {
 		l.Scope.Selector = selector

@@ -30,6 +30,8 @@ type Scope struct {
 	Shard, Shards int
 	// ManagedClusters adds the ManagedClusters that have no ClusterDeployment.
 	ManagedClusters bool
+	// NoMirror means that the ManagedClusters of the scope's ClusterDeployments are known to be left out.
+	NoMirror bool
 }
 
 // ParseScope reads the values of the flags --namespace, --selector and --shard. Each may be empty.

@@ -66,6 +66,8 @@ type Report struct {
 	// Replace says whether an etcd node can be taken out, and how each is doing.
 	Replace *replace.Status `json:"replace,omitempty"`
 
+	// CarriedPinRequest is the value of a pin-zone annotation that was lost together with the last report.
+	CarriedPinRequest string `json:"carriedPinRequest,omitempty"`
 	// Inherited names the families whose labels were found with no report to back them.
 	// Those labels are left as they are until the family is read.
 	Inherited []Family `json:"inherited,omitempty"`

@@ -72,6 +72,8 @@ const (
 	// LeaseAnnotationManagedClusters names the Lease's holder if that agent also follows the
 	// ManagedClusters that have no ClusterDeployment.
 	LeaseAnnotationManagedClusters = Prefix + "managed-clusters"
+	// LeaseAnnotationNoMirror names the Lease's holder if that agent writes to no ManagedCluster.
+	LeaseAnnotationNoMirror = Prefix + "no-mirror"
 )
 
 // Keys that Hive defines.

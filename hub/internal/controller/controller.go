@@ -111,12 +111,16 @@ func (r *reconciler) runStages(ctx context.Context, found found) (time.Time, err
 	}
 	access := r.resolve(ctx, c, record, demand)
 	seen := r.observe(c, record, access, demand)
+	if found.mirror != nil {
+		seen.MirrorLabels = found.mirror.Labels
+	}
 	decision, err := decide.Decide(c, record.memory, seen, time.Now())
 	if err != nil {
 		return time.Time{}, fmt.Errorf("deciding the report: %w", err)
 	}
 	lookAgain := pace.Earliest(record.resync.nextStart(&c.Object), record.input.RetryAt)
 	if decision == nil {
+		record.memory = record.memory.Undecided(c)
 		r.census.Set(c.Name, c.Labels, false)
 		return lookAgain, nil
 	}
@@ -125,7 +129,7 @@ func (r *reconciler) runStages(ctx context.Context, found found) (time.Time, err
 
 // resolve finds out how to reach a cluster.
 func (r *reconciler) resolve(ctx context.Context, c *cluster.Cluster, record *record, demand inputs.Demand) inputs.Access {
-	if c.Undialled.State == "" && r.options.Secret.Fixed() && len(r.neighbours(ctx, c.Name.Namespace)) > 1 {
+	if c.Undialled.State == "" && r.options.Secret.Fixed() && len(r.neighbours(ctx, c.Name.Namespace, 2)) > 1 {
 		record.input = inputs.Memory{}
 		return inputs.Shared(c)
 	}

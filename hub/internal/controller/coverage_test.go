@@ -117,3 +117,23 @@ func TestAnInstallConfigGivesAStrategy(t *testing.T) {
 		w.expectEcho(deployment, "1")
 	})
 }
+
+func TestARequestForNoPinMovesWithTheClusterUntilItIsReplaced(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.hub.edit(managed, func(s *stored) { imported(s); s.Annotations[wellknown.AnnotationPinZone] = "none" })
+		stop := w.start(followingManaged)
+		w.after(moment, managed, "zone-state=disabled")
+		w.hub.edit(deployment, installed)
+		w.after(moment, deployment, "state=current zone-state=disabled pinned-zone=")
+		stop()
+		w.start(followingManaged)
+		w.after(moment, deployment, "zone-state=disabled")
+		w.hub.edit(deployment, annotate(wellknown.AnnotationPinZone, "c"))
+		w.after(moment, deployment, "pinned-zone=c")
+		w.hub.edit(deployment, func(s *stored) {
+			delete(s.Annotations, wellknown.AnnotationPinZone)
+			delete(s.Labels, wellknown.LabelPinnedZone)
+		})
+		w.after(moment, deployment, "pinned-zone=a")
+	})
+}

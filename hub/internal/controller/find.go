@@ -125,13 +125,13 @@ func (r *reconciler) readManaged(ctx context.Context, name types.NamespacedName,
 	return managed.Trim(r.options.Scope, r.options.Secret), nil
 }
 
-// neighbours names the clusters of a namespace, whichever agent's they are. It stops at a few, which
-// is enough to tell whether a Secret is shared.
-func (r *reconciler) neighbours(ctx context.Context, namespace string) (names []types.NamespacedName) {
+// neighbours names the clusters of a namespace, whichever agent's they are. It stops at limit
+// ClusterDeployments, unless that is zero.
+func (r *reconciler) neighbours(ctx context.Context, namespace string, limit int64) (names []types.NamespacedName) {
 	var deployments hive.DeploymentList
 	if r.hasHive.Load() {
 		// Listing from the cache fails only at shutdown.
-		_ = r.cache.List(ctx, &deployments, client.InNamespace(namespace), client.Limit(3))
+		_ = r.cache.List(ctx, &deployments, client.InNamespace(namespace), client.Limit(limit))
 	}
 	for i := range deployments.Items {
 		names = append(names, client.ObjectKeyFromObject(&deployments.Items[i]))

@@ -283,3 +283,32 @@ func TestTwoAgentsThatDisagreeSettleWithTheGateClosed(t *testing.T) {
 		}
 	})
 }
+
+func TestThePinOutlivesAReplaceThatComesBeforeTheFirstRead(t *testing.T) {
+	steady(t, func(w *world) {
+		w.change(func(s *fakeSpoke) { s.zone, s.hung = "b", true })
+		w.start()
+		time.Sleep(moment)
+		w.hub.edit(deployment, func(s *stored) { clear(s.Labels); clear(s.Annotations) })
+		w.change(func(s *fakeSpoke) { s.hung = false })
+		w.after(moment, deployment, open+" zone-state=drifted")
+	})
+}
+
+func TestCurrentExpiresWithoutAReport(t *testing.T) {
+	steady(t, func(w *world) {
+		w.hub.edit(deployment, annotate(wellknown.AnnotationReport, "{"))
+		w.change(func(s *fakeSpoke) { s.hung = true })
+		w.start()
+		w.after(85*time.Second, deployment, "state=stale upgradeable=true")
+	})
+}
+
+func TestAMirrorKeepsTheFactsThatARestoredClusterDeploymentLacks(t *testing.T) {
+	steady(t, func(w *world) {
+		w.hub.edit(deployment, func(s *stored) { clear(s.Labels); s.Annotations = map[string]string{wellknown.AnnotationPinZone: "c"} })
+		w.change(func(s *fakeSpoke) { s.failure = refused })
+		w.start(mirroring)
+		w.after(time.Minute, managed, "state=unreachable pinned-zone=c survives-zone-loss=false version=4.18.9")
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -24,8 +25,9 @@ import (
 
 const (
 	name = "spokewatch"
-	// Workers wait only for the hub. This many keep going while a few sit in a slow admission webhook.
-	workers = 16
+	// Workers wait only for the hub. At the default write rate, some of this many are free even if
+	// every patch of one kind hangs in an admission webhook until it times out.
+	workers = 320
 )
 
 type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
@@ -71,7 +73,10 @@ func Add(ctx context.Context, mgr manager.Manager, links *fleet.Fleet, options O
 		return fmt.Errorf("creating the controller: %w", err)
 	}
 	w := &watches{reconciler: r, informers: mgr.GetCache(), controller: ctrl}
-	r.inputs = &inputs.Reader{Hub: core.RESTClient(), CachedVersion: w.cachedVersion, Endpoint: options.Endpoint, Grace: options.Policy.Grace}
+	r.inputs = &inputs.Reader{
+		Hub: core.RESTClient(), CachedVersion: w.cachedVersion, Endpoint: options.Endpoint, Grace: options.Policy.Grace,
+		Reads: pace.NewSlots(8, 250*time.Millisecond),
+	}
 	if err := w.start(ctx); err != nil {
 		return fmt.Errorf("watching the hub: %w", err)
 	}

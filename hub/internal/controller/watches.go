@@ -155,7 +155,7 @@ func (w *watches) onCluster() handler.EventHandler {
 		name := nameOf(object)
 		w.enqueue(name, pace.Normal)
 		if w.options.Secret.Fixed() && w.options.Scope.Watches(name.Namespace) {
-			for _, neighbour := range w.neighbours(ctx, name.Namespace) {
+			for _, neighbour := range w.neighbours(ctx, name.Namespace, 0) {
 				w.enqueue(neighbour, pace.Normal)
 			}
 		}

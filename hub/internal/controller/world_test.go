@@ -170,7 +170,7 @@ func (w *world) start(changes ...func(*Options)) (stop func()) {
 		writer: publish.NewWriter(w.hub, options.Writes), recorder: w.events, census: census.New(false), metrics: newMetrics(),
 		enqueue: func(name types.NamespacedName, _ pace.Lane) { queue.Add(name) },
 		inputs: &inputs.Reader{
-			Hub: core.RESTClient(), Grace: options.Policy.Grace,
+			Hub: core.RESTClient(), Grace: options.Policy.Grace, Reads: pace.NewSlots(1, time.Second),
 			CachedVersion: func(context.Context, schema.GroupVersionKind, types.NamespacedName) (string, bool) { return "1", true },
 		},
 	}

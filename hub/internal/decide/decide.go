@@ -22,6 +22,8 @@ type Observation struct {
 	Echo string
 	// Credentials are those with which the cluster is dialled.
 	Credentials Validity
+	// MirrorLabels are those of the cluster's ManagedCluster, if that gets copies.
+	MirrorLabels map[string]string
 	// Policy is the agent's own, and the same for every cluster.
 	Policy spoke.Policy
 }
@@ -46,6 +48,15 @@ type Memory struct {
 
 // Inherit returns the memory of a cluster that had this report on another object.
 func Inherit(report string) Memory { return Memory{report: report} }
+
+// Undecided returns the memory as it should be when Decide has had nothing to say. It keeps the
+// published report, in case the object is replaced before the cluster has been read.
+func (m Memory) Undecided(c *cluster.Cluster) Memory {
+	if annotation := c.Annotations[wellknown.AnnotationReport]; !m.concluded && annotation != m.report && parseReport(annotation) != nil {
+		m.report = annotation
+	}
+	return m
+}
 
 // Report returns the last report decided, or "".
 func (m Memory) Report() string { return m.report }

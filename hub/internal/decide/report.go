@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
@@ -26,9 +28,10 @@ func (d *draft) nextReport(known *report.Report) (next report.Report, vouched bo
 	if last.ClusterID != report.CutClusterID(last.ClusterID) {
 		last.ClusterID = ""
 	}
-	if d.memory.report == "" && !verdictsAreLabelled(last, d.cluster.Labels) {
+	if !d.memory.concluded && !verdictsAreLabelled(last, d.cluster.Labels) {
 		last = last.WithoutVerdicts()
 	}
+	d.carryPinRequest(&last)
 	d.interpret(last)
 
 	adopted := adoptsState(last, d.seen)
@@ -67,7 +70,7 @@ func verdictsAreLabelled(r report.Report, labels map[string]string) bool {
 
 // blank is the report of a cluster of which only its labels are known, and perhaps its id.
 func (d *draft) blank(clusterID string) *report.Report {
-	return &report.Report{Schema: report.Schema, ClusterID: clusterID, Inherited: labelledFamilies(d.cluster.Labels)}
+	return &report.Report{Schema: report.Schema, ClusterID: clusterID, Inherited: labelledFamilies(labels.Merge(d.seen.MirrorLabels, d.cluster.Labels))}
 }
 
 // isHearsayHarmless reports whether a state may be repeated from a report that the agent did not make.
@@ -83,6 +86,8 @@ func (d *draft) merge(last report.Report) (report.Report, spoke.Waits) {
 	}
 	if request, found := d.cluster.Annotations[wellknown.AnnotationPinZone]; found {
 		settings.PinRequest = &request
+	} else if last.CarriedPinRequest != "" {
+		settings.PinRequest = &last.CarriedPinRequest
 	}
 	return d.seen.Merge(last, settings)
 }
@@ -107,22 +112,6 @@ func (d *draft) adoptState(next *report.Report) {
 		next.Since = p.Since
 	}
 	d.memory.concluded = true
-}
-
-// recordedPin is the pin label. Taking that away asks for a new pin, but only if the report stays:
-// a tool that replaces the whole object takes both, and means nothing by it.
-func (d *draft) recordedPin(known *report.Report) string {
-	if pin, found := d.cluster.Labels[wellknown.LabelPinnedZone]; found || d.memory.noRoom || pinOf(d.published) != "" {
-		return pin
-	}
-	return pinOf(known)
-}
-
-func pinOf(r *report.Report) string {
-	if r == nil || r.Zones == nil {
-		return ""
-	}
-	return r.Zones.Pin
 }
 
 // labelledFamilies leaves out the pin, which is a record of its own and needs no report.

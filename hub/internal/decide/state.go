@@ -1,13 +1,12 @@
 package decide
 
 import (
+	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
+	"github.com/spokewatch/spokewatch/internal/clusterid"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/spoke"
@@ -28,9 +27,10 @@ func (d *draft) interpret(last report.Report) {
 
 // expire ends the benefit of the doubt once there is no recent proof.
 func (d *draft) expire(last report.Report) {
+	standing := cmp.Or(last.State, report.State(d.cluster.Labels[wellknown.LabelState]))
 	switch seen := &d.seen; {
 	case !seen.Unproven:
-	case seen.State == report.Current, seen.State == "" && !isHearsayHarmless(last.State) && last.State != "":
+	case seen.State == report.Current, seen.State == "" && !isHearsayHarmless(standing) && standing != "":
 		seen.Tentative, seen.Condition = false, spoke.Condition{State: report.Stale, Reason: "NoRecentProof",
 			Message: "The agent has not been able to read the cluster of late, and has seen no failure either. It may be overloaded, or its --dial-qps too low."}
 	case last.State != report.Partial && last.State != report.Unreachable:
@@ -48,20 +48,12 @@ func (d *draft) identify(last report.Report) {
 			// Until this connection has read the id, nobody knows whose facts these are.
 			d.seen.Snapshot.Snapshot = spoke.Snapshot{Condition: d.seen.Condition}
 		}
-	case *id != last.ClusterID && !d.accepts(*id):
+	case *id != last.ClusterID && !clusterid.Accepted(*id, d.cluster.DeclaredID, d.cluster.Annotations):
 		d.seen.Tentative = false
 		d.seen.Snapshot.Snapshot = spoke.Snapshot{Condition: spoke.Condition{State: report.Misconfigured, Reason: "WrongCluster",
 			Message: fmt.Sprintf("The credentials lead to cluster %q, and these facts are of cluster %q. Correct the Secret or the address. "+
 				"If the cluster was rebuilt on purpose, put its new id in annotation %s.", *id, last.ClusterID, wellknown.AnnotationClusterID)}}
 	}
-}
-
-// accepts reports whether the hub names this id as the cluster's.
-func (d *draft) accepts(id string) bool {
-	named := strings.FieldsFunc(d.cluster.Annotations[wellknown.AnnotationClusterID], func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
-	return id != "" && slices.ContainsFunc(append(named, d.cluster.DeclaredID), func(name string) bool {
-		return strings.EqualFold(report.CutClusterID(name), id)
-	})
 }
 
 // excuseWaking calls a cluster that cannot be reached hibernating while its machines may be starting.

@@ -177,7 +177,8 @@ func (l *Link) moveExpiry(move func()) {
 		l.expiry.Reset(after.Sub(now))
 	}
 	if !now.Before(before) && now.Before(after) {
-		l.notify(pace.Normal)
+		// A proof comes just ahead of the facts that were read with it, and must not vouch for older ones.
+		time.AfterFunc(100*time.Millisecond, func() { l.notify(pace.Normal) })
 	}
 }
 

@@ -37,6 +37,8 @@ type Reader struct {
 	Endpoint spoke.EndpointOptions
 	// Grace is how long the hub may fail to give an input before the cluster's state says so.
 	Grace time.Duration
+	// Reads keeps a start from asking the hub for hundreds of Secrets at once.
+	Reads *pace.Slots
 }
 
 // Access is how to reach a cluster, or why not. It is zero while the hub has not told either.
@@ -113,6 +115,9 @@ func (r *Reader) Resolve(ctx context.Context, c *cluster.Cluster, m *Memory, dem
 	load := r.loadCredentials
 	if wanted.installing {
 		load = r.loadInstall
+	}
+	if demand != Forced {
+		defer r.Reads.Take(ctx)()
 	}
 	started := time.Now()
 	request, cancel := context.WithTimeout(ctx, pace.HubTimeout)

@@ -64,8 +64,12 @@ func guard(to *Destination, job Job) (patch metadataPatch, whole bool) {
 }
 
 func (w *Writer) patch(ctx context.Context, job Job, patch metadataPatch) error {
-	if job.Lane == pace.Bulk {
+	switch job.Lane {
+	case pace.Blocking, pace.Urgent:
+	case pace.Bulk:
 		defer w.bulk.Take(ctx)()
+	default:
+		defer w.routine.Take(ctx)()
 	}
 	timeout := pace.HubTimeout
 	if w.options.HeldUntil != nil {

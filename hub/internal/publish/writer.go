@@ -29,7 +29,9 @@ const (
 	// patches waits behind them all. Only this many are therefore under way at once, not counting
 	// those that the hub has left unanswered for bulkPatience.
 	bulkInFlight = 2
-	bulkPatience = 100 * time.Millisecond
+	// The same holds, less strictly, of the waves that an outage or an update brings.
+	routineInFlight = 8
+	bulkPatience    = 100 * time.Millisecond
 )
 
 // Options are the write limits.
@@ -46,11 +48,11 @@ type Options struct {
 
 // Writer sends the patches of the whole fleet.
 type Writer struct {
-	hub       client.Writer
-	options   Options
-	turnstile *pace.Turnstile
-	bulk      *pace.Slots
-	seed      maphash.Seed
+	hub           client.Writer
+	options       Options
+	turnstile     *pace.Turnstile
+	bulk, routine *pace.Slots
+	seed          maphash.Seed
 
 	writes, throttled *prometheus.CounterVec
 }
@@ -61,6 +63,7 @@ func NewWriter(hub client.Writer, options Options) *Writer {
 		hub: hub, options: options, seed: maphash.MakeSeed(),
 		turnstile: pace.NewTurnstile(options.QPS, max(1, int(options.QPS))).Reserving(int(options.QPS) / 4),
 		bulk:      pace.NewSlots(bulkInFlight, bulkPatience),
+		routine:   pace.NewSlots(routineInFlight, bulkPatience),
 		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "spokewatch_writes_total", Help: "Patches sent to the hub.",
 		}, []string{"kind", "result"}),

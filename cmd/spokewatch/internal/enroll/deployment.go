@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/spokewatch/spokewatch/internal/clusterid"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/spoke"
@@ -90,9 +90,8 @@ func (d *deployment) withOverrides(options spoke.EndpointOptions) spoke.Endpoint
 // checkIdentity keeps a mixed-up admin kubeconfig from changing another cluster. It accepts the ids that the agent would.
 func (d *deployment) checkIdentity(id string) error {
 	last, _ := report.Parse(d.Annotations[wellknown.AnnotationReport]) // Without a report there is no id to compare with.
-	accepted := []string{last.ClusterID, d.Spec.ClusterMetadata.ClusterID, strings.TrimSpace(d.Annotations[wellknown.AnnotationClusterID])}
 	id = report.CutClusterID(id)
-	if last.ClusterID == "" || id != "" && slices.ContainsFunc(accepted, func(other string) bool { return strings.EqualFold(id, other) }) {
+	if last.ClusterID == "" || id == last.ClusterID || clusterid.Accepted(id, d.Spec.ClusterMetadata.ClusterID, d.Annotations) {
 		return nil
 	}
 	return fmt.Errorf("the admin kubeconfig leads to cluster %q, and the agent has been reading %q. Correct it, or put the new id in annotation %s",

@@ -73,11 +73,12 @@ func (a *agents) fresh() bool { return a.readable && time.Since(a.lastAttempt) <
 // deadline is when a cluster goes stale, unless a Lease that covers it is renewed. It is 0 if no
 // Lease covers the cluster. A Lease whose selector is unknown covers all that it might, since marking
 // a healthy agent's clusters would start a fight with that agent.
-func (a *agents) deadline(cluster ref, labels map[string]string) instant {
+// With mirror, only agents that write to ManagedClusters count.
+func (a *agents) deadline(cluster ref, labels map[string]string, mirror bool) instant {
 	var latest instant
 	for _, beat := range a.leases {
 		deadline := max(beat.renewedAfter+a.staleAfter, beat.ends+min(a.staleAfter, takeoverGrace))
-		if deadline > latest && cluster.isIn(beat.Scope, labels) {
+		if deadline > latest && (!mirror || !beat.Scope.NoMirror) && cluster.isIn(beat.Scope, labels) {
 			latest = deadline
 		}
 	}

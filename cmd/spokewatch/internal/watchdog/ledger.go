@@ -25,18 +25,27 @@ type ledger struct {
 	open map[ref]*candidate
 }
 
-// coverage says how long a cluster is vouched for. Its ClusterDeployment and ManagedCluster share it.
+// coverage says how long a cluster's ClusterDeployment and its ManagedCluster are vouched for.
 type coverage struct {
-	// byLease is the deadline from the Leases that cover the cluster now.
-	byLease instant
-	// ifDropped is the deadline that remains if none does any more, as when the cluster leaves a
-	// selector or loses its ClusterDeployment.
-	ifDropped instant
+	deployment, managed deadlines
 	// seen is the last sweep that found either object, and hasDeployment the last that found the ClusterDeployment.
 	seen, hasDeployment int
 }
 
-func (c *coverage) deadline() instant { return max(c.byLease, c.ifDropped) }
+type deadlines struct {
+	// byLease is the deadline from the Leases that cover the object now.
+	byLease instant
+	// ifDropped is the deadline that remains if none does any more, as when the cluster leaves a
+	// selector or loses its ClusterDeployment.
+	ifDropped instant
+}
+
+func (c *coverage) deadline(object ref) instant {
+	if object.kind == managedCluster {
+		return max(c.managed.byLease, c.managed.ifDropped)
+	}
+	return max(c.deployment.byLease, c.deployment.ifDropped)
+}
 
 type candidate struct {
 	seen     int
@@ -109,7 +118,8 @@ func (l *ledger) note(object ref, meta *metav1.ObjectMeta) {
 func (l *ledger) coverageOf(cluster types.NamespacedName) *coverage {
 	if l.clusters[cluster] == nil {
 		// The cluster has appeared since the last sweep, and may have been uncovered all that time.
-		l.clusters[cluster] = &coverage{ifDropped: l.sweptAt + l.agents.staleAfter}
+		first := deadlines{ifDropped: l.sweptAt + l.agents.staleAfter}
+		l.clusters[cluster] = &coverage{deployment: first, managed: first}
 	}
 	return l.clusters[cluster]
 }
@@ -117,23 +127,25 @@ func (l *ledger) coverageOf(cluster types.NamespacedName) *coverage {
 // cover sets the deadlines from the object by which agents choose the cluster: its
 // ClusterDeployment, or its ManagedCluster if it has none.
 func (l *ledger) cover(cluster *coverage, primary ref, labels map[string]string) {
-	cluster.byLease = l.agents.deadline(primary, labels)
-	cluster.ifDropped = max(cluster.ifDropped, min(cluster.byLease, l.agents.now+l.agents.staleAfter))
+	for _, d := range []*deadlines{&cluster.deployment, &cluster.managed} {
+		d.byLease = l.agents.deadline(primary, labels, d == &cluster.managed)
+		d.ifDropped = max(d.ifDropped, min(d.byLease, l.agents.now+l.agents.staleAfter))
+	}
 }
 
-// confirm judges a cluster again, by its labels as just read and by the latest Leases.
-func (l *ledger) confirm(primary ref, labels map[string]string) (overdue bool) {
+// confirm judges an object again, by its cluster's labels as just read and by the latest Leases.
+func (l *ledger) confirm(object, primary ref, labels map[string]string) (overdue bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if cluster := l.clusters[primary.cluster()]; cluster != nil {
 		l.cover(cluster, primary, labels)
 	}
-	return l.agents.fresh() && l.isOverdue(primary)
+	return l.agents.fresh() && l.isOverdue(object)
 }
 
 func (l *ledger) isOverdue(object ref) bool {
 	cluster := l.clusters[object.cluster()]
-	return cluster != nil && cluster.deadline() <= l.agents.now
+	return cluster != nil && cluster.deadline(object) <= l.agents.now
 }
 
 // take returns the most urgent overdue objects. The caller must call settle for each.

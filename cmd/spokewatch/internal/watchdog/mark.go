@@ -53,6 +53,6 @@ func staleReport(annotation string, options Options, now time.Time) string {
 	r.State, r.Reason, r.Since = report.Stale, "NoAgent", now.UTC().Truncate(time.Second)
 	r.Message = fmt.Sprintf("No hub agent with a Lease in namespace %s has covered this cluster for %s. "+
 		"Check that one is running, and that its --namespace, --selector and --shard include the cluster.", options.LeaseNamespace, options.StaleAfter)
-	encoded, _ := r.Encode() // It is empty for a report that cannot be made to fit.
+	encoded, _ := r.WithoutVerdicts().Encode() // It is empty for a report that cannot be made to fit.
 	return encoded
 }

@@ -177,7 +177,7 @@ func (w *watchdog) tryToMark(ctx context.Context, object ref) (outcome, error) {
 			primary, labels = paired, deployment.Labels
 		}
 	}
-	if !w.ledger.confirm(primary, labels) {
+	if !w.ledger.confirm(object, primary, labels) {
 		return reprieved, nil
 	}
 

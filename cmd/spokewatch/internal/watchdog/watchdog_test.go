@@ -171,6 +171,18 @@ func TestManagedClustersWithNoClusterDeployment(t *testing.T) {
 	})
 }
 
+func TestAManagedClusterThatItsAgentNoLongerMirrorsToGoesStale(t *testing.T) {
+	inBubble(t, func(h *fakeHub) {
+		agent := h.addAgent("", "")
+		h.add(clusterDeployment, "a", report.Current, nil)
+		mirror := h.add(managedCluster, "a", report.Current, nil)
+		h.watch(defaults)
+		h.expectAfter(time.Hour)
+		h.change(func() { agent.Scope.NoMirror = true })
+		h.expectAfter(defaults.StaleAfter+slack, mirror)
+	})
+}
+
 func TestTimeWithoutTheHubDoesNotCount(t *testing.T) {
 	inBubble(t, func(h *fakeHub) {
 		agent := h.addAgent("", "")
