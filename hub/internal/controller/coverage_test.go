@@ -114,7 +114,7 @@ func TestAnInstallConfigGivesAStrategy(t *testing.T) {
 		})
 		w.start()
 		w.after(moment, deployment, "state=installing etcd-scaling-strategy=HAScalingStrategy")
-		w.expectEcho(deployment, "1")
+		w.expectEcho(deployment)
 	})
 }
 

@@ -81,7 +81,7 @@ func TestAResyncIsAnsweredWhileTheHubFailsTheSecret(t *testing.T) {
 		w.start()
 		w.hub.edit(deployment, annotate(wellknown.AnnotationResync, "1"))
 		w.after(moment, deployment, "state=stale")
-		w.expectEcho(deployment, "1")
+		w.expectEcho(deployment)
 	})
 }
 
@@ -106,7 +106,7 @@ func TestAConnectionCutShortIsNotAResyncsOutcomeUnlessItLasts(t *testing.T) {
 			w.hub.edit(deployment, annotate(wellknown.AnnotationResync, "1"))
 			time.AfterFunc(lasts, func() { w.change(func(s *fakeSpoke) { s.failure.State = "" }) })
 			w.after(11*time.Second, deployment, "state="+state)
-			w.expectEcho(deployment, "1")
+			w.expectEcho(deployment)
 			time.Sleep(time.Minute)
 		})
 	}
@@ -238,7 +238,7 @@ func TestAGateClosesAlthoughTheCacheIsStuck(t *testing.T) {
 		w.after(10*time.Second, deployment, "upgradeable=false")
 		w.hub.edit(deployment, annotate(wellknown.AnnotationResync, "1"))
 		time.Sleep(10 * time.Second)
-		w.expectEcho(deployment, "1")
+		w.expectEcho(deployment)
 	})
 }
 

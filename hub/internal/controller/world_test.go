@@ -222,10 +222,11 @@ func (w *world) expectReason(key types.NamespacedName, want string) {
 	}
 }
 
-func (w *world) expectEcho(key types.NamespacedName, want string) {
+// expectEcho checks that the resync with token 1 has been answered.
+func (w *world) expectEcho(key types.NamespacedName) {
 	w.t.Helper()
-	if got := w.object(key).Annotations[wellknown.AnnotationResynced]; got != want {
-		w.t.Errorf("the echo is %q, want %q", got, want)
+	if got := w.object(key).Annotations[wellknown.AnnotationResynced]; got != "1" {
+		w.t.Errorf("the echo is %q", got)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// TableType, as a request's Accept, asks for a Table. List then takes its rows for the items.
+// TableType asks for a Table when it is the Accept of a request. List then takes its rows for the items.
 const TableType = "application/json;as=Table;g=meta.k8s.io;v=v1"
 
 // List reads one page of a list. It hands each item to each as it arrives, so that a page takes
