@@ -26,11 +26,11 @@ import (
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
 )
 
-func expectAbsent(t *testing.T, server *controlplane.ControlPlane, namespace, name string, kinds ...client.Object) {
+func expectAbsent(t *testing.T, server *controlplane.ControlPlane, namespace string, kinds ...client.Object) {
 	t.Helper()
 	for _, kind := range kinds {
-		if err := server.Client.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, kind); !apierrors.IsNotFound(err) {
-			t.Errorf("%T %s exists, or: %v", kind, name, err)
+		if err := server.Client.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: reader}, kind); !apierrors.IsNotFound(err) {
+			t.Errorf("%T %s exists, or: %v", kind, reader, err)
 		}
 	}
 }
@@ -44,14 +44,14 @@ func TestEnrollingRenewingAndRemoving(t *testing.T) {
 	stored := func() []byte { return secretOf(t, hub, scene.Namespace, reader).Data["kubeconfig"] }
 
 	run(t, hub, enroll+" --dry-run", 0, "/one would be enrolled, with Secret "+reader)
-	expectAbsent(t, hub.ControlPlane, scene.Namespace, reader, &corev1.Secret{})
-	expectAbsent(t, spoke, "", reader, &corev1.Namespace{}, &rbacv1.ClusterRole{})
+	expectAbsent(t, hub.ControlPlane, scene.Namespace, &corev1.Secret{})
+	expectAbsent(t, spoke, "", &corev1.Namespace{}, &rbacv1.ClusterRole{})
 
 	role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: reader}}
 	must(t, spoke.Client.Create(t.Context(), role))
 	run(t, hub, enroll, 1, "ClusterRole spokewatch-reader without the label")
 	run(t, hub, enroll+" --remove", 0, "was not enrolled")
-	expectAbsent(t, spoke, "", reader, &corev1.Namespace{})
+	expectAbsent(t, spoke, "", &corev1.Namespace{})
 	must(t, spoke.Client.Delete(t.Context(), role))
 
 	if output := run(t, hub, enroll+" --duration 1h", 0, "[1/1] "+scene.Namespace+"/one enrolled until 2", "1 cluster enrolled, 0 skipped, 0 failed."); strings.Contains(output, "longest") {
@@ -81,8 +81,8 @@ func TestEnrollingRenewingAndRemoving(t *testing.T) {
 	renewed := clientOf(t, spoke, stored())
 	must(t, renewed.List(t.Context(), &corev1.NodeList{}))
 	run(t, hub, enroll+" --remove", 0, "lost its account and Secret "+reader)
-	expectAbsent(t, hub.ControlPlane, scene.Namespace, reader, &corev1.Secret{})
-	expectAbsent(t, spoke, "", reader, &rbacv1.ClusterRole{}, &rbacv1.ClusterRoleBinding{})
+	expectAbsent(t, hub.ControlPlane, scene.Namespace, &corev1.Secret{})
+	expectAbsent(t, spoke, "", &rbacv1.ClusterRole{}, &rbacv1.ClusterRoleBinding{})
 	run(t, hub, enroll+" --remove", 0, "was not enrolled")
 	// No controller runs here to finish deleting the namespace.
 	run(t, hub, enroll, 1, "Namespace spokewatch-reader is still being deleted")
