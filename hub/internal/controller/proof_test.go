@@ -81,7 +81,7 @@ func TestAResyncIsAnsweredWhileTheHubFailsTheSecret(t *testing.T) {
 		w.start()
 		w.hub.edit(deployment, annotate(wellknown.AnnotationResync, "1"))
 		w.after(moment, deployment, "state=stale")
-		w.expectEcho(deployment, "1")
+		w.expectEcho(deployment)
 	})
 }
 
@@ -106,7 +106,7 @@ func TestAConnectionCutShortIsNotAResyncsOutcomeUnlessItLasts(t *testing.T) {
 			w.hub.edit(deployment, annotate(wellknown.AnnotationResync, "1"))
 			time.AfterFunc(lasts, func() { w.change(func(s *fakeSpoke) { s.failure.State = "" }) })
 			w.after(11*time.Second, deployment, "state="+state)
-			w.expectEcho(deployment, "1")
+			w.expectEcho(deployment)
 			time.Sleep(time.Minute)
 		})
 	}
@@ -238,7 +238,7 @@ func TestAGateClosesAlthoughTheCacheIsStuck(t *testing.T) {
 		w.after(10*time.Second, deployment, "upgradeable=false")
 		w.hub.edit(deployment, annotate(wellknown.AnnotationResync, "1"))
 		time.Sleep(10 * time.Second)
-		w.expectEcho(deployment, "1")
+		w.expectEcho(deployment)
 	})
 }
 
@@ -281,5 +281,34 @@ func TestTwoAgentsThatDisagreeSettleWithTheGateClosed(t *testing.T) {
 		if count := w.announced("TwoWriters"); count != 2 {
 			t.Errorf("%d Events, want one from each", count)
 		}
+	})
+}
+
+func TestThePinOutlivesAReplaceThatComesBeforeTheFirstRead(t *testing.T) {
+	steady(t, func(w *world) {
+		w.change(func(s *fakeSpoke) { s.zone, s.hung = "b", true })
+		w.start()
+		time.Sleep(moment)
+		w.hub.edit(deployment, func(s *stored) { clear(s.Labels); clear(s.Annotations) })
+		w.change(func(s *fakeSpoke) { s.hung = false })
+		w.after(moment, deployment, open+" zone-state=drifted")
+	})
+}
+
+func TestCurrentExpiresWithoutAReport(t *testing.T) {
+	steady(t, func(w *world) {
+		w.hub.edit(deployment, annotate(wellknown.AnnotationReport, "{"))
+		w.change(func(s *fakeSpoke) { s.hung = true })
+		w.start()
+		w.after(85*time.Second, deployment, "state=stale upgradeable=true")
+	})
+}
+
+func TestAMirrorKeepsTheFactsThatARestoredClusterDeploymentLacks(t *testing.T) {
+	steady(t, func(w *world) {
+		w.hub.edit(deployment, func(s *stored) { clear(s.Labels); s.Annotations = map[string]string{wellknown.AnnotationPinZone: "c"} })
+		w.change(func(s *fakeSpoke) { s.failure = refused })
+		w.start(mirroring)
+		w.after(time.Minute, managed, "state=unreachable pinned-zone=c survives-zone-loss=false version=4.18.9")
 	})
 }

@@ -170,7 +170,7 @@ func (w *world) start(changes ...func(*Options)) (stop func()) {
 		writer: publish.NewWriter(w.hub, options.Writes), recorder: w.events, census: census.New(false), metrics: newMetrics(),
 		enqueue: func(name types.NamespacedName, _ pace.Lane) { queue.Add(name) },
 		inputs: &inputs.Reader{
-			Hub: core.RESTClient(), Grace: options.Policy.Grace,
+			Hub: core.RESTClient(), Grace: options.Policy.Grace, Reads: pace.NewSlots(1, time.Second),
 			CachedVersion: func(context.Context, schema.GroupVersionKind, types.NamespacedName) (string, bool) { return "1", true },
 		},
 	}
@@ -222,10 +222,11 @@ func (w *world) expectReason(key types.NamespacedName, want string) {
 	}
 }
 
-func (w *world) expectEcho(key types.NamespacedName, want string) {
+// expectEcho checks that the resync with token 1 has been answered.
+func (w *world) expectEcho(key types.NamespacedName) {
 	w.t.Helper()
-	if got := w.object(key).Annotations[wellknown.AnnotationResynced]; got != want {
-		w.t.Errorf("the echo is %q, want %q", got, want)
+	if got := w.object(key).Annotations[wellknown.AnnotationResynced]; got != "1" {
+		w.t.Errorf("the echo is %q", got)
 	}
 }
 
