@@ -50,6 +50,8 @@ type choice struct {
 	// mustWait is true if the obstacle lies in the state of the nodes. That may pass, and a pod let in
 	// unpinned meanwhile could make a volume in the wrong zone, so pods are refused.
 	mustWait bool
+	// conflict is true if the volumes are certainly in different zones, whatever others there are.
+	conflict bool
 }
 
 // chooseZone narrows the cluster's zones rule by rule until one is left.
@@ -62,6 +64,8 @@ func chooseZone(e evidence, newPod *corev1.Pod) choice {
 		return choice{zone: sets.List(busiest)[0], basis: basisPods}
 	} else if busiest.Len() > 1 {
 		candidates = busiest
+	} else if named := e.zonesNamedBy(newPod); named.Len() > 0 && !named.HasAny(candidates.UnsortedList()...) {
+		candidates = named // The pod asks for a zone that has no node now. Any other pin would refuse it for good.
 	}
 	if schedulable := e.nodes.where(func(n node) bool { return candidates.Has(n.zone) }).bestFor(newPod); len(schedulable) > 0 {
 		candidates = schedulable.zones()
@@ -95,7 +99,7 @@ func (e evidence) zonesByVolumes() (sets.Set[string], choice) {
 		return all, choice{}
 	case possible.Len() == 0:
 		maps.DeleteFunc(reaches, func(_ string, r reach) bool { return r.partial })
-		return nil, choice{obstacle: "its volumes share no zone: " + describeReaches(reaches, all)}
+		return nil, choice{obstacle: "its volumes share no zone: " + describeReaches(reaches, all), conflict: true}
 	case possible.Len() == 1 && certain:
 		shared = possible
 	case shared.Len() == 0:
@@ -108,6 +112,31 @@ func (e evidence) zonesByVolumes() (sets.Set[string], choice) {
 		return nil, choice{zone: sets.List(shared)[0], basis: basisVolumes}
 	}
 	return shared, choice{}
+}
+
+// zonesNamedBy returns the zones that the pod's own selection lists, and that its namespace's volumes allow.
+func (e evidence) zonesNamedBy(pod *corev1.Pod) sets.Set[string] {
+	terms := []corev1.NodeSelectorTerm{{}}
+	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		terms = a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.DeepCopy().NodeSelectorTerms
+	}
+	zones := sets.New[string]()
+	for _, term := range terms {
+		for key, value := range pod.Spec.NodeSelector {
+			term.MatchExpressions = append(term.MatchExpressions, corev1.NodeSelectorRequirement{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}})
+		}
+		named, _ := e.nodes.splitTerm(term)
+		if named == nil {
+			return nil // This term allows any zone.
+		}
+		zones = zones.Union(named)
+	}
+	for _, v := range e.volumes {
+		if r, confined := e.nodes.reachOf(v); confined {
+			zones = zones.Intersection(r.zones)
+		}
+	}
+	return zones
 }
 
 // describeReaches names one volume for each distinct reach, and only a few, to fit in an Event.

@@ -65,7 +65,7 @@ func (r *reader) gather(ctx context.Context, namespace string, nodes nodeList) (
 	if len(nodes) > 0 && nodes.zones().Len() == 0 {
 		return e, nil
 	}
-	if e.volumes, err = r.namespaceVolumes(ctx, namespace); err != nil {
+	if e.volumes, err = r.namespaceVolumes(ctx, namespace, nodes); err != nil {
 		return e, err
 	}
 	if candidates, _ := e.zonesByVolumes(); candidates == nil {
@@ -98,13 +98,27 @@ func forEach[List, Item runtime.Object](
 	})
 }
 
-func (r *reader) namespaceVolumes(ctx context.Context, namespace string) ([]volume, error) {
+// namespaceVolumes reads in growing batches, and stops once those so far are in different zones.
+func (r *reader) namespaceVolumes(ctx context.Context, namespace string, nodes nodeList) ([]volume, error) {
 	volumeOfClaim := map[string]string{}
 	note := func(claim *corev1.PersistentVolumeClaim) { volumeOfClaim[claim.Name] = claim.Spec.VolumeName }
 	if err := forEach(ctx, r.lists, r.client.CoreV1().PersistentVolumeClaims(namespace).List, "", note); err != nil {
 		return nil, fmt.Errorf("listing volume claims: %w", err)
 	}
-	return r.volumes(ctx, sets.KeySet(volumeOfClaim), func(_ context.Context, claim string) (string, error) { return volumeOfClaim[claim], nil })
+	volumeName := func(_ context.Context, claim string) (string, error) { return volumeOfClaim[claim], nil }
+	read, claims := evidence{nodes: nodes}, sets.List(sets.KeySet(volumeOfClaim))
+	for size := volumesAtOnce; len(claims) > 0; size *= 2 {
+		size = min(size, len(claims))
+		batch, err := r.volumes(ctx, sets.New(claims[:size]...), volumeName)
+		if err != nil {
+			return nil, err
+		}
+		read.volumes, claims = append(read.volumes, batch...), claims[size:]
+		if _, settled := read.zonesByVolumes(); settled.conflict {
+			break
+		}
+	}
+	return read.volumes, nil
 }
 
 // podVolumes leaves out ephemeral volumes, whose claims are made only after the pod.

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/kubernetes/fake"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -26,6 +27,22 @@ func TestNamespaceThatCannotBePinnedListsNoPods(t *testing.T) {
 	want := []string{"get namespaces", "list persistentvolumeclaims", "get persistentvolumes", "get persistentvolumes"}
 	if diff := cmp.Diff(want, r.calls()); diff != "" || !response.Allowed {
 		t.Errorf("got %v: %s", response.Result, diff)
+	}
+}
+
+func TestReadingVolumesStopsAtAConflict(t *testing.T) {
+	for zones, want := range map[string]int{"ab": volumesAtOnce, "aa": 100} {
+		objects := []runtime.Object{auto(""), worker("a1", "a"), worker("b1", "b")}
+		for i := range 100 {
+			volume := volumesIn(in(zoneKey, zones[i%2:][:1]))[0]
+			volume.Name = fmt.Sprintf("pv-%03d", i)
+			objects = append(objects, volume, claimOf(volume.Name))
+		}
+		r := newRig(t, objects...)
+		r.admit(t, &corev1.Pod{})
+		if reads := slices.DeleteFunc(r.calls(), func(call string) bool { return call != "get persistentvolumes" }); len(reads) != want {
+			t.Errorf("zones %s: read %d volumes, want %d", zones, len(reads), want)
+		}
 	}
 }
 

@@ -137,18 +137,16 @@ func (nodes nodeList) splitTerm(term corev1.NodeSelectorTerm) (named sets.Set[st
 	return named, others
 }
 
-// locate reports whether the demand lists places, such as hosts or racks, whose zones the nodes all show.
+// locate reports whether the demand lists hosts or zones, and the nodes show the zone of each. Any
+// other label, such as a storage array's, may also be on nodes elsewhere that are gone for now.
 func (nodes nodeList) locate(demand corev1.NodeSelectorRequirement) bool {
-	zoneOf := map[string]string{}
+	isZoneKey, _ := nodes.IsZoneKey(demand.Key)
+	unseen := sets.New(demand.Values...)
 	for _, n := range nodes {
-		value, labelled := n.Labels[demand.Key]
-		if !labelled || n.zone == "" {
-			continue
+		// Drivers of local volumes have keys of their own that hold the node's name.
+		if value := n.Labels[demand.Key]; n.zone != "" && (isZoneKey || value == n.Name || value == n.Labels[corev1.LabelHostname]) {
+			unseen.Delete(value)
 		}
-		if zone, seen := zoneOf[value]; seen && zone != n.zone {
-			return false
-		}
-		zoneOf[value] = n.zone
 	}
-	return demand.Operator == corev1.NodeSelectorOpIn && !slices.ContainsFunc(demand.Values, func(value string) bool { return zoneOf[value] == "" })
+	return demand.Operator == corev1.NodeSelectorOpIn && unseen.Len() == 0
 }
