@@ -143,6 +143,9 @@ func endure(b *testing.B, hub *testbed.Hub, namespace string, count int, offend 
 	var kibibytes float64
 	_, err = fmt.Sscan(peak, &kibibytes)
 	must(b, err)
+	if b.Failed() {
+		b.Logf("the peak was %.0f MiB", kibibytes/1024) // A benchmark that fails reports no metric.
+	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(kibibytes/1024, "peak-MiB")
 	b.ReportMetric(slowest.Seconds(), "slowest-resync-s")

@@ -128,7 +128,7 @@ func newTransport(tlsConfig *tls.Config, proxy *url.URL) *http.Transport {
 			// A connection keeps a buffer the size of its largest frame. This is the least allowed.
 			MaxReadFrameSize:              16 << 10,
 			MaxReceiveBufferPerStream:     256 << 10,
-			MaxReceiveBufferPerConnection: 2 << 20,
+			MaxReceiveBufferPerConnection: 512 << 10,
 			// Every answer has an Audit-Id of its own, which would fill a full-size table for nothing.
 			MaxDecoderHeaderTableSize: 256,
 			MaxEncoderHeaderTableSize: 256,
