@@ -75,7 +75,7 @@ var rules = []rule{
 	{name: NodeNotReady,
 		advice: "Bring each node back, or replace it: oc describe node NAME"},
 	{name: EtcdUnhealthy,
-		advice: "Restore or replace the unhealthy members: oc describe etcd cluster"},
+		advice: "Restore or replace the unhealthy or missing members: oc describe etcd cluster"},
 	{name: DrainBlocked,
 		advice: "Add replicas or loosen each PodDisruptionBudget so that nodes can drain, or accept this cause if the budget is meant to block, as a virtual machine's is."},
 	{name: RemovedAPIs, minorOnly: true,

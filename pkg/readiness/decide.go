@@ -58,11 +58,11 @@ func Decide(last *Status, facts Facts, settings Settings, timers *Timers, now ti
 	last, facts = cmp.Or(last, &Status{}), facts.withoutNeedlessSources()
 	d := &decider{settings: settings, now: now, oldTimers: timers, connected: connected}
 
-	next := &Status{Upgrade: last.Upgrade, Patch: last.Patch, Channel: last.Channel, UpdateState: updateState(last, facts)}
+	next := &Status{Upgrade: last.Upgrade, Patch: last.Patch, Channel: last.Channel, UpdateState: d.updateState(last, facts)}
 	if v := facts.Version; v != nil {
 		next.Upgrade.Offer, next.Patch.Offer, next.Channel = v.upgrade, v.patch, v.channel
 	}
-	seen := d.observe(facts)
+	seen := d.observe(last, facts)
 	next.Causes = d.findCauses(last, seen)
 	d.describeCauses(last, next, seen)
 	d.weighCauses(last, next, facts.Version)

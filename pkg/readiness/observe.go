@@ -2,7 +2,7 @@ package readiness
 
 import (
 	"fmt"
-	"time"
+	"slices"
 
 	configv1 "github.com/openshift/api/config/v1"
 
@@ -67,7 +67,7 @@ func (f Facts) etcdProblem() string {
 
 // observe returns the subjects of each cause that the facts can speak of. A cause that does not hold
 // has an entry with none, and one that cannot be told has no entry.
-func (d *decider) observe(f Facts) map[Name][]Subject {
+func (d *decider) observe(last *Status, f Facts) map[Name][]Subject {
 	seen := make(map[Name][]Subject, len(rules))
 	if v := f.Version; v != nil {
 		seen[Overrides], seen[NotUpgradeable], seen[Updating] = v.overrides, v.notUpgradeable, v.updating
@@ -87,7 +87,7 @@ func (d *decider) observe(f Facts) map[Name][]Subject {
 	}
 	if f.Nodes != nil {
 		// The etcd nodes go first, so that they are named however many workers are down.
-		seen[NodeNotReady] = append(append([]Subject(nil), f.Nodes.Etcd...), d.olderThan(nodePatience, f.Nodes.Others)...)
+		seen[NodeNotReady] = slices.Concat(f.Nodes.Etcd, d.overdueNodes(last.Cause(NodeNotReady), f.Nodes.Others))
 	}
 	if budgets := f.Budgets.Facts; budgets != nil {
 		seen[DrainBlocked] = budgets.Blocking
@@ -96,19 +96,45 @@ func (d *decider) observe(f Facts) map[Name][]Subject {
 	case members == nil:
 	case members.Healthy < members.Members:
 		seen[EtcdUnhealthy] = []Subject{{Name: "etcd", Detail: fmt.Sprintf("%d of %d members are healthy", members.Healthy, members.Members)}}
+	case f.Topology == nil:
+	case members.Members > 0 && members.Members < fewestMembers(*f.Topology):
+		// Once a dead member is removed, the operator calls those that are left all available.
+		seen[EtcdUnhealthy] = []Subject{{Name: "etcd", Detail: fmt.Sprintf("it has %d of the %d members that its topology needs", members.Members, fewestMembers(*f.Topology))}}
 	case f.etcdProblem() == "":
 		seen[EtcdUnhealthy] = nil
 	}
 	return seen
 }
 
-// olderThan takes subjects that are oldest first, and asks for another look when the next comes of age.
-func (d *decider) olderThan(age time.Duration, subjects []Subject) []Subject {
-	for i, subject := range subjects {
-		if due := subject.Since.Add(age); due.After(d.now) {
-			d.lookAgainAt(due)
-			return subjects[:i]
-		}
+// fewestMembers is how many etcd members a whole control plane has at least.
+func fewestMembers(topology configv1.TopologyMode) int {
+	switch topology {
+	case configv1.ExternalTopologyMode:
+		return 0
+	case configv1.SingleReplicaTopologyMode:
+		return 1
+	case configv1.DualReplicaTopologyMode:
+		return 2
 	}
-	return subjects
+	return 3
+}
+
+// overdueNodes returns the nodes that have been not Ready for too long, oldest first, and asks for
+// another look when the next will have. A move between Unknown and False dates a node's condition
+// afresh, so a node that is already reported gets no more patience and keeps its time.
+func (d *decider) overdueNodes(reported *Cause, nodes []Subject) []Subject {
+	var named, overdue []Subject
+	if reported != nil {
+		named = reported.Subjects
+	}
+	for _, node := range nodes {
+		if i := indexOf(named, node.Name); i >= 0 {
+			node.Since = earliest(node.Since, wholeSeconds(named[i].Since))
+		} else if due := node.Since.Add(nodePatience); due.After(d.now) {
+			d.lookAgainAt(due)
+			continue
+		}
+		overdue = append(overdue, node)
+	}
+	return oldest(overdue, keptSubjects)
 }

@@ -38,7 +38,7 @@ type Update struct {
 }
 
 // updateState goes by what holds now, and not by the causes, which may be settling.
-func updateState(last *Status, facts Facts) UpdateState {
+func (d *decider) updateState(last *Status, facts Facts) UpdateState {
 	version := facts.Version
 	if version == nil {
 		if slices.Contains(UpdateStates(), last.UpdateState) {
@@ -46,9 +46,10 @@ func updateState(last *Status, facts Facts) UpdateState {
 		}
 		return ""
 	}
-	// Without the pools, the last state tells whether a cause about them held or was only settling.
-	rolling := last.Cause(PoolUpdating) != nil && last.UpdateState.UnderWay()
-	degraded := last.Cause(PoolDegraded) != nil && last.UpdateState == Stalled
+	// Without the pools, a cause about them that is kept counts, unless the last state shows that it was only settling.
+	kept := func(name Name) bool { return last.Cause(name) != nil || slices.Contains(d.settings.Labelled, name) }
+	rolling := kept(PoolUpdating) && last.UpdateState != Idle && last.UpdateState != Rejected
+	degraded := kept(PoolDegraded) && last.UpdateState != ControlPlane && last.UpdateState != NodesRolling
 	if pools := facts.Pools.Facts; pools != nil {
 		rolling, degraded = len(pools.Updating) > 0, len(pools.Degraded) > 0
 	}
