@@ -89,7 +89,7 @@ func BenchmarkBadInputs(b *testing.B) {
 	}
 	// The costliest object that is still read has just under the limit of 50,000 JSON values.
 	dense := `{"metadata":{"name":"version"},"status":{"conditionalUpdates":` + empties(24_900) + "}}"
-	for i, scenario := range []struct {
+	for _, scenario := range []struct {
 		name      string
 		count     int
 		offender  offender
@@ -107,7 +107,7 @@ func BenchmarkBadInputs(b *testing.B) {
 		{"stall-at-3MiB", 100, answering(simulator.All, unfinished(3<<20)), 640},
 	} {
 		b.Run(fmt.Sprintf("%s/clusters=%d", scenario.name, scenario.count), func(b *testing.B) {
-			if peak := endure(b, hub, fmt.Sprintf("scenario-%d", i), scenario.count, scenario.offender); peak > scenario.targetMiB {
+			if peak := endure(b, hub, fmt.Sprintf("scenario-%d", time.Now().UnixNano()), scenario.count, scenario.offender); peak > scenario.targetMiB {
 				b.Errorf("the agent took %.0f MiB, want at most %.0f", peak, scenario.targetMiB)
 			}
 		})

@@ -41,12 +41,13 @@ type answer struct {
 	// first takes the bytes that end an idle time, so that waiting needs no buffer.
 	first [16]byte
 	// large is the share of largeBuffers, if the buffer needs one.
-	large *claim
+	large  *claim
+	holder *holder
 }
 
 // ask sends a request. The caller must close the answer.
 func (c *Conn) ask(ctx context.Context, request Request) (*answer, *Failure) {
-	a := &answer{maxBytes: cmp.Or(request.MaxBytes, MaxObjectBytes), due: time.Now().Add(slowTimeout)}
+	a := &answer{holder: &c.holder, maxBytes: cmp.Or(request.MaxBytes, MaxObjectBytes), due: time.Now().Add(slowTimeout)}
 	a.ctx, a.cancel = context.WithCancel(ctx)
 	a.timer = time.AfterFunc(Timeout, a.cancel)
 	var failure *Failure

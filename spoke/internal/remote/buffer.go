@@ -49,7 +49,7 @@ func (a *answer) makeRoom() {
 		// The one extra byte shows that a value is past the limit.
 		size = min(2*cap(a.buffer), MaxObjectBytes) + 1
 		if a.large == nil {
-			a.large = &claim{cancel: a.cancel}
+			a.large = &claim{holder: a.holder, cancel: a.cancel}
 		}
 		largeBuffers.set(a.large, size)
 	}

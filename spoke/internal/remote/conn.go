@@ -30,6 +30,7 @@ type Conn struct {
 	pool   *http.Transport
 
 	answered atomic.Bool
+	holder   holder
 }
 
 // Trusted reaches a cluster with a person's own kubeconfig, which may use plugins and files.

@@ -35,6 +35,8 @@ var largeBuffers = &budget{limit: 128 << 20}
 
 // budget shares memory between requests. None ever waits for it, since a spoke that stalls would
 // then delay the others. When it runs out, the request that has held most for longest is cancelled.
+// A spoke that stalls on many requests is judged by them all, so that its small ones go before
+// another spoke's one large one.
 type budget struct {
 	limit int
 
@@ -43,8 +45,12 @@ type budget struct {
 	claims map[*claim]struct{}
 }
 
+// holder is one connection's record with a budget, whose lock guards it.
+type holder struct{ bytes, cancelled int }
+
 // claim is one request's share of a budget.
 type claim struct {
+	holder *holder
 	cancel context.CancelFunc
 	bytes  int
 	since  time.Time
@@ -62,6 +68,7 @@ func (b *budget) set(c *claim, bytes int) {
 		b.claims = map[*claim]struct{}{}
 	}
 	b.used += bytes - c.bytes
+	c.holder.bytes += bytes - c.bytes
 	b.claims[c], c.bytes = struct{}{}, bytes
 	for b.used > b.limit {
 		var worst *claim
@@ -71,11 +78,14 @@ func (b *budget) set(c *claim, bytes int) {
 			}
 		}
 		worst.cancel()
+		worst.holder.cancelled++
 		b.drop(worst)
 	}
 }
 
-func (c *claim) cost(now time.Time) float64 { return float64(c.bytes) * now.Sub(c.since).Seconds() }
+func (c *claim) cost(now time.Time) float64 {
+	return float64(c.holder.bytes) * (now.Sub(c.since) + 100*time.Millisecond).Seconds() * float64(1+4*c.holder.cancelled)
+}
 
 func (b *budget) release(c *claim) {
 	b.mu.Lock()
@@ -86,5 +96,6 @@ func (b *budget) release(c *claim) {
 func (b *budget) drop(c *claim) {
 	delete(b.claims, c)
 	b.used -= c.bytes
+	c.holder.bytes -= c.bytes
 	c.bytes = 0
 }
