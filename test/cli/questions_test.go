@@ -10,6 +10,9 @@ import (
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
 	"sigs.k8s.io/yaml"
 
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/spokewatch/spokewatch/internal/lease"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
@@ -172,9 +175,11 @@ func TestWarnsWhenNoAgentHoldsALease(t *testing.T) {
 			return nil
 		})
 	}
-	first := leader(scene, "--shard=0/2")
-	awaitWarning("the Lease of shard 1 (of 2)")
-	second := leader(scene, "--shard=1/2")
+	// The scene's namespace, and so the cluster's shard, depends on the order in which tests start.
+	own := lease.ShardOf(types.NamespacedName{Namespace: n, Name: "one"}, 2)
+	first := leader(scene, fmt.Sprintf("--shard=%d/2", 1-own))
+	awaitWarning(fmt.Sprintf("the Lease of shard %d (of 2)", own))
+	second := leader(scene, fmt.Sprintf("--shard=%d/2", own))
 	awaitWarning("")
 	must(t, errors.Join(first.Stop(), second.Stop()))
 	run(t, "zone", "a", "-n", n).exits(0).says(none)
