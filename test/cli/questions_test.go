@@ -8,9 +8,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
-	"sigs.k8s.io/yaml"
-
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
 
 	"github.com/spokewatch/spokewatch/internal/lease"
 	"github.com/spokewatch/spokewatch/pkg/report"

@@ -72,9 +72,9 @@ func TestDist(t *testing.T) {
 	if diff := cmp.Diff(sums, read(t, filepath.Join(dist, "checksums.txt"))); diff != "" {
 		t.Errorf("checksums (-want +got):\n%s", diff)
 	}
-	applied := kubectl(t, hub.ControlPlane, "apply", "--dry-run=server", "--warnings-as-errors", "-f", filepath.Join(dist, "install.yaml"), "-o", "jsonpath={..containers[*].image}")
-	if applied != image {
-		t.Errorf("install.yaml runs %q, want %q", applied, image)
+	applied := kubectl(t, hub.ControlPlane, "apply", "--server-side", "--force-conflicts", "--dry-run=server", "--warnings-as-errors", "-f", filepath.Join(dist, "install.yaml"), "-o", "jsonpath={..containers[*].image}")
+	if applied != image+" "+image {
+		t.Errorf("install.yaml runs %q, want %q for the agent and the watchdog", applied, image)
 	}
 
 	shell(t, unpacked, fmt.Sprintf("tar -xzf %q", filepath.Join(dist, archive)))
