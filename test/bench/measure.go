@@ -68,7 +68,7 @@ func (t *trial) simulate(ctx context.Context) (err error) {
 func (t *trial) startAgent() (err error) {
 	var flags []string
 	if t.mode != defaultLimits {
-		flags = []string{"--write-qps=1000", "--cluster-write-interval=0"}
+		flags = []string{"--write-qps=1000", "--cluster-write-interval=0", "--settle=0"}
 	}
 	if t.profileDir != "" {
 		if t.pprof, err = program.FreeAddress(); err != nil {

@@ -114,6 +114,7 @@ func (t table) printReal() {
 
 func (t table) printRaised() {
 	t.head("clusters")
+	t.row("those changes that close a gate", func(r result) string { return r.blocks.String() })
 	t.number("restart, until all are read", "%.0f s", func(r result) float64 { return r.restart.Seconds() })
 	t.printCost()
 	t.number("resident memory at its peak", "%.0f MiB", func(r result) float64 { return r.agent.peakMiB })

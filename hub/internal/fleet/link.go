@@ -125,13 +125,14 @@ func (l *Link) supervise(ctx context.Context, cause string) {
 // runSession returns how the connection ended, and when it was first read, if it ever was.
 func (l *Link) runSession(ctx context.Context, cause string) (end spoke.Condition, readSince time.Time) {
 	l.fleet.dialsTotal.Inc()
-	session := l.fleet.sessions.Add(1)
+	session, dialled := l.fleet.sessions.Add(1), l.lane
 	end = l.fleet.options.Follow(ctx, l.endpoint, spoke.FollowOptions{
 		Refresh: l.fleet.options.Refresh,
 		Backoff: func(failures int) time.Duration { return l.shorten(pace.Backoff(failures, maxBackoff)) },
 		Publish: func(snapshot spoke.Snapshot) {
-			if readSince.IsZero() {
-				readSince = time.Now()
+			// News on an open connection may be a block, so it is looked at ahead of any wave of dials.
+			if l.lane = pace.Blocking; readSince.IsZero() {
+				readSince, l.lane = time.Now(), dialled
 				l.fleet.connections.Inc()
 				l.log().Info("Connected", "cause", cause)
 			}

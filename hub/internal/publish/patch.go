@@ -64,12 +64,8 @@ func guard(to *Destination, job Job) (patch metadataPatch, whole bool) {
 }
 
 func (w *Writer) patch(ctx context.Context, job Job, patch metadataPatch) error {
-	switch job.Lane {
-	case pace.Blocking, pace.Urgent:
-	case pace.Bulk:
-		defer w.bulk.Take(ctx)()
-	default:
-		defer w.routine.Take(ctx)()
+	if slots := w.waves[wave{job.Object.Kind.Kind, job.Lane}]; slots != nil {
+		defer slots.Take(ctx)()
 	}
 	timeout := pace.HubTimeout
 	if w.options.HeldUntil != nil {

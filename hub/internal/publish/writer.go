@@ -25,13 +25,6 @@ const (
 	objectBurst = 5
 	// maxRejectionBackoff bounds the wait after the hub has refused a patch, perhaps for good.
 	maxRejectionBackoff = 5 * time.Minute
-	// The hub's API server knows nothing of lanes, so a change that is sent into a wave of bulk
-	// patches waits behind them all. Only this many are therefore under way at once, not counting
-	// those that the hub has left unanswered for bulkPatience.
-	bulkInFlight = 2
-	// The same holds, less strictly, of the waves that an outage or an update brings.
-	routineInFlight = 8
-	bulkPatience    = 100 * time.Millisecond
 )
 
 // Options are the write limits.
@@ -48,11 +41,11 @@ type Options struct {
 
 // Writer sends the patches of the whole fleet.
 type Writer struct {
-	hub           client.Writer
-	options       Options
-	turnstile     *pace.Turnstile
-	bulk, routine *pace.Slots
-	seed          maphash.Seed
+	hub       client.Writer
+	options   Options
+	turnstile *pace.Turnstile
+	waves     map[wave]*pace.Slots
+	seed      maphash.Seed
 
 	writes, throttled *prometheus.CounterVec
 }
@@ -62,8 +55,7 @@ func NewWriter(hub client.Writer, options Options) *Writer {
 	w := &Writer{
 		hub: hub, options: options, seed: maphash.MakeSeed(),
 		turnstile: pace.NewTurnstile(options.QPS, max(1, int(options.QPS))).Reserving(int(options.QPS) / 4),
-		bulk:      pace.NewSlots(bulkInFlight, bulkPatience),
-		routine:   pace.NewSlots(routineInFlight, bulkPatience),
+		waves:     newWaves(options.Kinds),
 		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "spokewatch_writes_total", Help: "Patches sent to the hub.",
 		}, []string{"kind", "result"}),
