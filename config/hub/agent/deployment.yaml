@@ -62,7 +62,7 @@ spec:
           resources:
             requests:
               cpu: 100m
-              memory: 320Mi
+              memory: 384Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
