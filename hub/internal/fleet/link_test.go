@@ -83,12 +83,13 @@ func TestWhenTroubleCounts(t *testing.T) {
 		forced   bool
 		want     time.Duration
 	}{
-		"an outage just short of the grace":    {time.Minute, 89 * time.Second, refused, false, -1},
-		"a longer outage":                      {time.Minute, time.Hour, refused, false, 90 * time.Second},
-		"down from the start":                  {0, time.Hour, refused, false, 30 * time.Second},
-		"a forced read":                        {0, time.Hour, refused, true, 0},
-		"refused credentials":                  {0, time.Hour, unauthorized, false, 0},
-		"refusals from a server that restarts": {time.Minute, 80 * time.Second, unauthorized, false, -1},
+		"an outage just short of the grace":     {time.Minute, 89 * time.Second, refused, false, -1},
+		"a longer outage":                       {time.Minute, time.Hour, refused, false, 90 * time.Second},
+		"down from the start":                   {0, time.Hour, refused, false, 30 * time.Second},
+		"a forced read":                         {0, time.Hour, refused, true, 0},
+		"a forced read that loses a connection": {0, time.Millisecond, spoke.Condition{State: report.Unreachable, Reason: "ConnectionLost", Transient: true}, true, -1},
+		"refused credentials":                   {0, time.Hour, unauthorized, false, 0},
+		"refusals from a server that restarts":  {time.Minute, 80 * time.Second, unauthorized, false, -1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

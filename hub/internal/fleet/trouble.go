@@ -77,7 +77,10 @@ func (t *trouble) onReading(snapshot spoke.Snapshot, now time.Time) verdict {
 // onFailure takes in the end of a connection. wasRead is true if it gave a snapshot first.
 // It also reports whether to dial again at once.
 func (t *trouble) onFailure(condition spoke.Condition, wasRead bool, now time.Time) (v verdict, retryNow bool) {
-	if condition.Interrupted && t.interruptions < maxQuickRetries && (!t.forced() || now.Sub(t.forcedAt) < forcedPatience) {
+	// A GOAWAY can overtake the first answer, and then looks like any lost connection. The grace covers
+	// that, but a resync has none.
+	interrupted := condition.Interrupted || t.forced() && condition.Reason == "ConnectionLost"
+	if interrupted && t.interruptions < maxQuickRetries && (!t.forced() || now.Sub(t.forcedAt) < forcedPatience) {
 		t.interruptions++
 		if t.since.IsZero() {
 			t.since = now
