@@ -9,6 +9,9 @@ import (
 // probeInterval is the longest time between two probes.
 const probeInterval = 40 * time.Second
 
+// probeBeat gathers a fleet's probes into batches, since waking the process for one costs more than the probe.
+const probeBeat = 250 * time.Millisecond
+
 // However often its trigger changes, a source is read no more than once in this time.
 const minTriggerInterval = time.Second
 
@@ -18,6 +21,8 @@ type timing struct {
 	due time.Time
 	// began is when its latest read began.
 	began time.Time
+	// factsAskedAt is when the latest read began that was more than a probe.
+	factsAskedAt time.Time
 	// trigger is the value of the source's Trigger function when it was last asked.
 	trigger string
 	// triggered is true if that value has changed since the latest read began.
@@ -52,20 +57,32 @@ func (s *session) startDue(ctx context.Context) (next time.Time) {
 	for i := range s.sources {
 		state := &s.sources[i]
 		s.followTrigger(state)
-		hasOwnTimer := !state.Required || state.Probe && state.hasFacts()
+		hasOwnTimer := !state.Required || state.Probe != nil && state.hasFacts()
 		switch {
 		case state.activity != idle, state.skipped:
 		case state.Required && round, hasOwnTimer && !now.Before(state.due):
-			if state.began, state.due = now, now.Add(s.refresh); state.Probe {
-				state.due = now.Add(probeInterval - rand.N(probeInterval/10))
+			// A round passes over a source whose probe is under way. Its next probe makes up for that.
+			onlyProbe := state.Probe != nil && !round && now.Sub(state.factsAskedAt) < s.refresh
+			if !onlyProbe {
+				state.factsAskedAt = now
+			}
+			if state.began, state.due = now, now.Add(s.refresh); state.Probe != nil {
+				state.due = nextProbe(now)
 			}
 			state.triggered = false
-			s.start(ctx, state)
+			s.start(ctx, state, onlyProbe)
 		case hasOwnTimer && state.due.Before(next):
 			next = state.due
 		}
 	}
 	return next
+}
+
+// nextProbe is a little early, by chance, so that a fleet's probes spread out.
+func nextProbe(now time.Time) time.Time {
+	due := now.Add(probeInterval - rand.N(probeInterval/10))
+	// Truncate would drop the monotonic clock.
+	return due.Add(-time.Duration(due.Nanosecond()) % probeBeat)
 }
 
 // followTrigger lets the facts of other sources call off, or bring forward, an optional source's read.

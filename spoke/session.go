@@ -56,20 +56,27 @@ func (s *session) run(ctx context.Context) *remote.Failure {
 		if failure := s.judge(); failure != nil {
 			return failure
 		}
-		now := time.Now()
-		s.prove()
-		wake := s.startDue(ctx)
-		if snapshot := s.publisher.next(&s.knowledge, now); snapshot != nil {
-			s.options.Publish(*snapshot)
-		}
-		if !s.follow && s.publisher.last != nil && !s.any(func(state *sourceState) bool { return state.activity == reading }) {
+		wake, done := s.advance(ctx)
+		if done {
 			return nil
-		}
-		if firstBy := s.publisher.firstBy; s.publisher.last == nil && firstBy.After(now) && firstBy.Before(wake) {
-			wake = firstBy
 		}
 		timer.Reset(time.Until(wake))
 	}
+}
+
+// advance tells the caller what is new and starts what is due. It returns when to be called again,
+// and whether a single reading is done.
+func (s *session) advance(ctx context.Context) (wake time.Time, done bool) {
+	now := time.Now()
+	s.prove()
+	wake = s.startDue(ctx)
+	if snapshot := s.publisher.next(&s.knowledge, now); snapshot != nil {
+		s.options.Publish(*snapshot)
+	}
+	if firstBy := s.publisher.firstBy; s.publisher.last == nil && firstBy.After(now) && firstBy.Before(wake) {
+		wake = firstBy
+	}
+	return wake, !s.follow && s.publisher.last != nil && !s.any(func(state *sourceState) bool { return state.activity == reading })
 }
 
 // judge returns the failure of the whole cluster, if there is one, and otherwise closes a round that has ended.

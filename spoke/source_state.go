@@ -52,15 +52,18 @@ func (s *sourceState) lostConnection() bool {
 	return s.lostWatch || s.failure() != nil && s.failure().Reason == remote.ConnectionLost
 }
 
-// start reads a source, and follows it for as long as its watch lasts.
-func (s *session) start(ctx context.Context, state *sourceState) {
+// start reads a source, and follows it for as long as its watch lasts. With onlyProbe, it only probes it.
+func (s *session) start(ctx context.Context, state *sourceState, onlyProbe bool) {
 	state.activity = reading
 	s.workers.Go(func() {
 		var result source.Reading
 		var feed *source.Feed
-		if state.Watch != nil {
+		switch {
+		case onlyProbe:
+			result = state.Probe(ctx, s.conn)
+		case state.Watch != nil:
 			result, feed = state.Watch(ctx, s.conn)
-		} else {
+		default:
 			result = state.Reread(ctx, s.conn)
 		}
 		var stream *remote.Stream
@@ -86,12 +89,15 @@ type watch struct {
 	provenSound *time.Timer
 }
 
-// awaitEvent waits on a new goroutine, whose stack is half that of one that has decoded anything.
+// awaitEvent waits on a new goroutine, since one keeps the stack that it has grown, even for a bookmark.
 // Stacks are a quarter of what a cluster costs.
 func (w *watch) awaitEvent(ctx context.Context) {
 	w.session.workers.Go(func() {
-		w.stream.Await()
-		w.handleEvent(ctx)
+		if w.stream.Await() {
+			w.handleEvent(ctx)
+		} else {
+			w.awaitEvent(ctx)
+		}
 	})
 }
 
@@ -104,14 +110,14 @@ func (w *watch) handleEvent(ctx context.Context) {
 		w.stream.Close()
 		return
 	}
-	if result.Apply != nil || result.Failure != nil {
+	if !result.IsZero() {
 		s.send(ctx, func() { s.onEvent(state, result) })
 	}
 	w.awaitEvent(ctx)
 }
 
 func (s *session) record(state *sourceState, result source.Reading) {
-	if state.readFailure = result.Failure; result.Failure == nil {
+	if state.readFailure = result.Failure; result.Apply != nil {
 		result.Apply(&s.facts)
 	}
 }
@@ -128,13 +134,13 @@ func (s *session) onRead(state *sourceState, result source.Reading, watched bool
 	case watched:
 		state.activity, state.failures = watching, 0
 	case failure == nil:
-		if state.failures = 0; state.Probe {
+		if state.failures = 0; state.Probe != nil {
 			s.probedAt = state.began
 		}
 		if result.Lasts != nil && !state.triggered {
 			state.due = time.Now().Add(result.Lasts(s.refresh))
 		}
-	case state.Probe && state.newlyFailed:
+	case state.Probe != nil && state.newlyFailed:
 		// The other sources tell whether this one has failed alone.
 		s.readWithin(state, failure.RetryAfter)
 	case s.needs(state), !state.Required && failure.Transient():
@@ -142,8 +148,10 @@ func (s *session) onRead(state *sourceState, result source.Reading, watched bool
 		state.failures++
 		s.readWithin(state, max(s.options.Backoff(state.failures), failure.RetryAfter))
 	}
-	// An optional source that is read again in an outage must not hurry out a round that is half failed.
-	s.publisher.note(state.failure() != nil || !state.Required && s.publisher.failed)
+	if !result.IsZero() {
+		// An optional source that is read again in an outage must not hurry out a round that is half failed.
+		s.publisher.note(state.failure() != nil || !state.Required && s.publisher.failed)
+	}
 }
 
 func (s *session) onEvent(state *sourceState, result source.Reading) {

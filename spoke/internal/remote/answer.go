@@ -9,7 +9,8 @@ import (
 	"io"
 	"time"
 
-	kjson "k8s.io/apimachinery/pkg/util/json"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A request, or a watch event once begun, may take this long if it never pauses for Timeout.
@@ -19,6 +20,10 @@ const slowTimeout = 30 * time.Second
 var errEnded = errors.New("the body has ended")
 
 var errGarbled = errors.New("the body is not the expected JSON")
+
+// asKubernetes makes the decoder, which mirrors encoding/json/v2, accept what Kubernetes' own does.
+// That one is far slower, and decoding is most of the work of a start.
+var asKubernetes = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // answer reads the body of a response one JSON value at a time, within the limits on time and size.
 type answer struct {
@@ -84,23 +89,30 @@ func (a *answer) failure(err error) *Failure {
 
 // peek passes over white space, and returns the next byte without consuming it.
 func (a *answer) peek() (byte, error) {
-	if a.large != nil && len(a.buffer)-a.start <= maxReadBytes {
-		// The large value has been used.
-		a.replaceBuffer(append(ordinaryBuffer(), a.buffer[a.start:]...))
-	}
-	for {
-		for ; a.start < len(a.buffer); a.start++ {
-			if b := a.buffer[a.start]; b != ' ' && b != '\n' && b != '\r' && b != '\t' {
-				return b, nil
-			}
-		}
-		if a.due.IsZero() {
-			a.replaceBuffer(nil)
-		}
+	for !a.skipSpace() {
 		if err := a.fill(); err != nil {
 			return 0, err
 		}
 	}
+	return a.buffer[a.start], nil
+}
+
+// skipSpace reports whether more than white space has been received. It gives back a buffer that is
+// no longer needed.
+func (a *answer) skipSpace() bool {
+	if a.large != nil && len(a.buffer)-a.start <= maxReadBytes {
+		// The large value has been used.
+		a.replaceBuffer(append(ordinaryBuffer(), a.buffer[a.start:]...))
+	}
+	for ; a.start < len(a.buffer); a.start++ {
+		if b := a.buffer[a.start]; b != ' ' && b != '\n' && b != '\r' && b != '\t' {
+			return true
+		}
+	}
+	if a.due.IsZero() {
+		a.replaceBuffer(nil)
+	}
+	return false
 }
 
 // take consumes the next byte if it is the given one.
@@ -209,7 +221,7 @@ func (a *answer) decode(v value, into any) error {
 		return err
 	}
 	defer done()
-	if kjson.Unmarshal(v.text, into) != nil {
+	if json.Unmarshal(v.text, into, asKubernetes) != nil {
 		return errGarbled // The decoder's own error may quote the spoke.
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"net"
 	"net/http"
 	"net/url"
@@ -51,9 +50,6 @@ func (e *Endpoint) Dial(ctx context.Context) (*Conn, *Failure) {
 		// Behind a gateway that speaks only HTTP/1.1, each watch needs a connection of its own.
 		_ = single.Close() // Nothing was sent on it.
 		conn.next, conn.single, conn.pool = pool, nil, pool
-	} else if tlsConfig.RootCAs != nil {
-		// The connection would keep its authorities alive, and there will be no other handshake.
-		*tlsConfig.RootCAs = *x509.NewCertPool()
 	}
 	conn.next, err = transport.HTTPWrappersForConfig(&transport.Config{
 		BearerToken: e.token, Username: e.username, Password: e.password, Impersonate: e.impersonate,
@@ -90,10 +86,7 @@ func (e *Endpoint) tlsConfig() *tls.Config {
 		MinVersion:         tls.VersionTLS12,
 		ServerName:         cmp.Or(e.serverName, e.server.Hostname()),
 		InsecureSkipVerify: e.insecure,
-	}
-	if len(e.ca) > 0 {
-		config.RootCAs = x509.NewCertPool()
-		config.RootCAs.AppendCertsFromPEM(e.ca)
+		RootCAs:            e.authorities,
 	}
 	if len(e.cert) > 0 {
 		// Parsed for the handshake alone, so that the connection does not keep the key's tables.

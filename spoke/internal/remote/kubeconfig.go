@@ -44,8 +44,10 @@ type Endpoint struct {
 	proxy      *url.URL
 	serverName string
 	insecure   bool
+	// authorities is nil if the system's are trusted.
+	authorities *x509.CertPool
 	// These stay as PEM between dials, which takes less memory than their parsed forms.
-	ca, cert, key      []byte
+	cert, key          []byte
 	token              string
 	username, password string
 	impersonate        transport.ImpersonationConfig
@@ -68,7 +70,6 @@ func ParseKubeconfig(data []byte, options Options) (*Endpoint, error) {
 	e := &Endpoint{
 		serverName: cluster.TLSServerName,
 		insecure:   cluster.InsecureSkipTLSVerify,
-		ca:         cluster.CertificateAuthorityData,
 		cert:       user.ClientCertificateData,
 		key:        user.ClientKeyData,
 		token:      strings.TrimSpace(user.Token),
@@ -79,7 +80,8 @@ func ParseKubeconfig(data []byte, options Options) (*Endpoint, error) {
 		},
 		digest: sha256.Sum256(fmt.Appendf(nil, "%x %#v", sha256.Sum256(data), options)),
 	}
-	if err := cmp.Or(e.setServer(cluster.Server, "the kubeconfig's server", options), e.setProxy(cluster.ProxyURL), e.checkCredentials()); err != nil {
+	if err := cmp.Or(e.setServer(cluster.Server, "the kubeconfig's server", options), e.setProxy(cluster.ProxyURL),
+		e.setAuthorities(cluster.CertificateAuthorityData, "the kubeconfig's certificate-authority-data"), e.checkCredentials()); err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -178,10 +180,17 @@ func parseServer(address, field string) (*url.URL, error) {
 	return server, nil
 }
 
-func (e *Endpoint) checkCredentials() error {
-	if len(e.ca) > 0 && !x509.NewCertPool().AppendCertsFromPEM(e.ca) {
-		return errors.New("the kubeconfig's certificate-authority-data holds no PEM certificate")
+func (e *Endpoint) setAuthorities(bundle []byte, field string) error {
+	if len(bundle) == 0 {
+		return nil
 	}
+	if e.authorities = x509.NewCertPool(); !e.authorities.AppendCertsFromPEM(bundle) {
+		return fmt.Errorf("%s holds no PEM certificate", field)
+	}
+	return nil
+}
+
+func (e *Endpoint) checkCredentials() error {
 	if len(e.cert)+len(e.key) > 0 {
 		if _, err := tls.X509KeyPair(e.cert, e.key); err != nil {
 			return errors.New("the kubeconfig's client-certificate-data and client-key-data are not a matching PEM certificate and key")

@@ -2,9 +2,9 @@ package remote
 
 import (
 	"context"
-	"encoding/json"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -63,7 +63,7 @@ func (a *answer) list(tableAsked bool, readItem func() error) (meta metav1.ListM
 		case "items", "rows":
 			return a.items(readItem)
 		default:
-			return a.decodeNext((*answer).value, new(json.RawMessage))
+			return a.decodeNext((*answer).value, new(jsontext.Value))
 		}
 	})
 	switch {
@@ -80,7 +80,7 @@ func (a *answer) items(readItem func() error) error {
 	case err != nil:
 		return err
 	case next == 'n': // An empty list may be written as null.
-		return a.decodeNext((*answer).value, new(json.RawMessage))
+		return a.decodeNext((*answer).value, new(jsontext.Value))
 	}
 	return a.sequence('[', ']', readItem)
 }

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/base64"
@@ -22,10 +23,8 @@ var byteOrderMark = []byte("\uFEFF")
 
 // ParseToken checks credentials that come as separate values. Its errors quote none of them.
 func ParseToken(server string, token, authorities []byte, options Options) (*Endpoint, error) {
-	e := &Endpoint{
-		token: string(bytes.TrimSpace(bytes.TrimPrefix(token, byteOrderMark))),
-		ca:    bytes.ReplaceAll(authorities, byteOrderMark, nil),
-	}
+	e := &Endpoint{token: string(bytes.TrimSpace(bytes.TrimPrefix(token, byteOrderMark)))}
+	authorities = bytes.ReplaceAll(authorities, byteOrderMark, nil)
 	switch {
 	case e.token == "":
 		return nil, errors.New("the token is empty")
@@ -33,13 +32,11 @@ func ParseToken(server string, token, authorities []byte, options Options) (*End
 		return nil, fmt.Errorf("the token is larger than the limit of %d KiB", maxTokenBytes>>10)
 	case !httpguts.ValidHeaderFieldValue(e.token):
 		return nil, errors.New("the token holds a line break or another control character")
-	case len(e.ca) > 0 && !x509.NewCertPool().AppendCertsFromPEM(e.ca):
-		return nil, errors.New("ca.crt holds no PEM certificate")
 	}
-	if err := e.setServer(server, "the cluster's address", options); err != nil {
+	if err := cmp.Or(e.setAuthorities(authorities, "ca.crt"), e.setServer(server, "the cluster's address", options)); err != nil {
 		return nil, err
 	}
-	e.digest = sha256.Sum256(fmt.Appendf(nil, "%q %q %x %#v", server, e.token, sha256.Sum256(e.ca), options))
+	e.digest = sha256.Sum256(fmt.Appendf(nil, "%q %q %x %#v", server, e.token, sha256.Sum256(authorities), options))
 	return e, nil
 }
 

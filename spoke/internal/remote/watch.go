@@ -27,7 +27,8 @@ const (
 // keeps no buffer between events.
 type Stream struct {
 	answer *answer
-	cancel context.CancelFunc
+	// ends is when the watch is given up, should the spoke not have ended it by then.
+	ends time.Time
 	// event and failure are what Await has read, until Next takes it.
 	event   value
 	failure *Failure
@@ -43,13 +44,11 @@ func Watch(ctx context.Context, c *Conn, request Request, resourceVersion string
 	maps.Copy(query, request.Query)
 	request.Query, request.MaxBytes = query, MaxObjectBytes
 
-	ctx, cancel := context.WithTimeout(ctx, lifetime+Timeout)
 	a, failure := c.ask(ctx, request)
 	if failure != nil {
-		cancel()
 		return nil, failure
 	}
-	s := &Stream{answer: a, cancel: cancel}
+	s := &Stream{answer: a, ends: time.Now().Add(lifetime + Timeout)}
 	s.awaitEvent()
 	return s, nil
 }
@@ -58,14 +57,13 @@ func Watch(ctx context.Context, c *Conn, request Request, resourceVersion string
 func (s *Stream) awaitEvent() {
 	a := s.answer
 	a.due, a.received = time.Time{}, 0
-	a.timer.Reset(minSilence + rand.N(silenceJitter))
+	a.timer.Reset(min(minSilence+rand.N(silenceJitter), time.Until(s.ends)))
+	// Await would do this too, but on a stack that has to stay small.
+	a.skipSpace()
 }
 
 // Close ends the watch. It must not be called during Next: cancel the context to interrupt that.
-func (s *Stream) Close() {
-	s.answer.close()
-	s.cancel()
-}
+func (s *Stream) Close() { s.answer.close() }
 
 // Event is a change to one object.
 type Event[T any] struct {
@@ -79,7 +77,10 @@ type Event[T any] struct {
 func Next[T any](s *Stream) (Event[T], *Failure) {
 	a := s.answer
 	for {
-		if s.Await(); s.failure != nil {
+		if !s.Await() {
+			continue
+		}
+		if s.failure != nil {
 			return Event[T]{}, s.failure
 		}
 		text := s.event
@@ -112,19 +113,22 @@ func Next[T any](s *Stream) (Event[T], *Failure) {
 // An API server starts every bookmark like this. One that is written otherwise is decoded by Next.
 var bookmarkStart = []byte(`{"type":"BOOKMARK",`)
 
-// Await returns once Next has something to look at. A watch spends its life in here, and a goroutine
-// keeps the largest stack that it has needed, so this decodes nothing.
-func (s *Stream) Await() {
-	for s.event.text == nil && s.failure == nil {
-		if _, err := s.answer.peek(); errors.Is(err, errEnded) {
-			s.failure = &Failure{Reason: WatchBroken}
-		} else if err != nil {
-			s.failure = s.answer.failure(err)
-		} else if s.event, s.failure = s.readEvent(); bytes.HasPrefix(s.event.text, bookmarkStart) {
-			s.event = value{}
-			s.awaitEvent()
-		}
+// Await waits for the spoke, and reports whether Next has something to look at, as it has not after a
+// bookmark. A watch spends its life in here, so the wait is kept shallow enough for the smallest stack.
+func (s *Stream) Await() bool {
+	if s.event.text != nil || s.failure != nil {
+		return true
 	}
+	if _, err := s.answer.peek(); errors.Is(err, errEnded) {
+		s.failure = &Failure{Reason: WatchBroken}
+	} else if err != nil {
+		s.failure = s.answer.failure(err)
+	} else if s.event, s.failure = s.readEvent(); bytes.HasPrefix(s.event.text, bookmarkStart) {
+		s.event = value{}
+		s.awaitEvent()
+		return false
+	}
+	return true
 }
 
 func (s *Stream) readEvent() (value, *Failure) {

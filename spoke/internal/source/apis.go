@@ -2,9 +2,10 @@ package source
 
 import (
 	"context"
-	"encoding/json"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/version"
 
@@ -37,7 +38,7 @@ const (
 
 // apiRow is a row of the Table, or the whole object if a gateway has dropped the request for one.
 type apiRow struct {
-	Cells    []json.RawMessage  `json:"cells"`
+	Cells    []jsontext.Value   `json:"cells"`
 	Metadata readiness.Metadata `json:"metadata"`
 	Status   struct {
 		RemovedInRelease string `json:"removedInRelease"`

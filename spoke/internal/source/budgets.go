@@ -2,10 +2,11 @@ package source
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"time"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	configv1 "github.com/openshift/api/config/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -36,7 +37,7 @@ const (
 
 // budgetRow has no cells if a gateway has dropped the request for a Table.
 type budgetRow struct {
-	Cells []json.RawMessage `json:"cells"`
+	Cells []jsontext.Value `json:"cells"`
 }
 
 func readBudgets(ctx context.Context, conn *remote.Conn) Reading {

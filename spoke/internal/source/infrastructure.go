@@ -14,20 +14,36 @@ import (
 var Infrastructure = &Source{
 	Name:     "Infrastructure",
 	Required: true,
-	Probe:    true,
+	Probe:    probeInfrastructure,
 	Reread:   readInfrastructure,
 }
 
+const infrastructureName = "cluster"
+
+// probeInfrastructure decodes only the name. Probes are most of the requests at rest, and the typed
+// client would make each several times as costly.
+func probeInfrastructure(ctx context.Context, conn *remote.Conn) Reading {
+	type named struct {
+		Metadata struct {
+			Name string `json:"name"`
+		} `json:"metadata"`
+	}
+	object, failure := remote.Get[named](ctx, conn, remote.Request{Path: "/apis/config.openshift.io/v1/infrastructures/" + infrastructureName})
+	if failure == nil && object.Metadata.Name != infrastructureName {
+		failure = garbled
+	}
+	return Reading{Failure: failure}
+}
+
 func readInfrastructure(ctx context.Context, conn *remote.Conn) Reading {
-	const name = "cluster"
 	infrastructure, failure := remote.Typed(ctx, conn, configclient.NewForConfigAndClient,
 		func(ctx context.Context, client *configclient.ConfigV1Client) (*configv1.Infrastructure, error) {
-			return client.Infrastructures().Get(ctx, name, metav1.GetOptions{})
+			return client.Infrastructures().Get(ctx, infrastructureName, metav1.GetOptions{})
 		})
 	if failure != nil {
 		return Reading{Failure: failure}
 	}
-	if infrastructure.Name != name {
+	if infrastructure.Name != infrastructureName {
 		return failed(remote.Garbled, "")
 	}
 	topology, platform := infrastructure.Status.ControlPlaneTopology, configv1.PlatformType("")

@@ -1,11 +1,11 @@
 package source
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -30,7 +30,7 @@ type nodeMetadata struct {
 // nodeItem is an item of a list of nodes: a row of a Table, or a whole node if none was asked for
 // or a gateway has dropped the request for one.
 type nodeItem struct {
-	Cells  []json.RawMessage `json:"cells"`
+	Cells  []jsontext.Value `json:"cells"`
 	Object *struct {
 		Metadata nodeMetadata `json:"metadata"`
 	} `json:"object"`

@@ -67,9 +67,9 @@ type Source struct {
 	Rights string
 	// AbsentWhenHosted excuses a required source on a cluster with a hosted control plane.
 	AbsentWhenHosted bool
-	// Probe marks the one small source that is read far more often than the refresh. Each answer
-	// proves that the API server, its etcd and the credentials still work, which an open watch does not.
-	Probe bool
+	// Probe is set on one small source, and asks for it between the refreshes. It takes no facts, but each
+	// answer proves that the API server, its etcd and the credentials still work, which an open watch does not.
+	Probe func(context.Context, *remote.Conn) Reading
 
 	// Watch lists a watched source, and says how to follow it from there. The Feed is nil if the list failed.
 	Watch func(context.Context, *remote.Conn) (Reading, *Feed)
@@ -83,13 +83,16 @@ type Source struct {
 	Trigger func(*Facts) string
 }
 
-// Reading is either new facts or the reason that there are none.
+// Reading is either new facts or the reason that there are none. It is zero if the last facts stand.
 type Reading struct {
 	Apply   func(*Facts)
 	Failure *remote.Failure
 	// Lasts, if set, says how long the facts of an optional source are good for, in place of the refresh.
 	Lasts func(refresh time.Duration) time.Duration
 }
+
+// IsZero reports whether the reading has no news.
+func (r Reading) IsZero() bool { return r.Apply == nil && r.Failure == nil }
 
 func failed(reason remote.Reason, detail string) Reading {
 	return Reading{Failure: &remote.Failure{Reason: reason, Detail: detail}}
@@ -99,6 +102,6 @@ func failed(reason remote.Reason, detail string) Reading {
 type Feed struct {
 	Request         remote.Request
 	ResourceVersion string
-	// Next takes one event. The Reading is zero if the facts have not changed. A failure ends the watch.
+	// Next takes one event. A failure ends the watch.
 	Next func(*remote.Stream) (Reading, *remote.Failure)
 }
