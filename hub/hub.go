@@ -21,6 +21,7 @@ import (
 	"github.com/spokewatch/spokewatch/hub/internal/fleet"
 	"github.com/spokewatch/spokewatch/hub/internal/hive"
 	"github.com/spokewatch/spokewatch/hub/internal/ocm"
+	"github.com/spokewatch/spokewatch/hub/internal/pace"
 	"github.com/spokewatch/spokewatch/hub/internal/publish"
 	"github.com/spokewatch/spokewatch/internal/lease"
 	"github.com/spokewatch/spokewatch/internal/relist"
@@ -64,7 +65,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 
 	fleetCtx, disconnect := context.WithCancel(ctx)
 	links := fleet.New(fleetCtx, fleet.Options{
-		DialQPS: options.DialQPS, UnreachableAfter: options.UnreachableAfter, Refresh: options.RefreshInterval, Follow: spoke.Follow,
+		DialQPS: options.DialQPS, Busy: pace.ProcessIsBusy,
+		UnreachableAfter: options.UnreachableAfter, Refresh: options.RefreshInterval, Follow: spoke.Follow,
 	})
 	defer disconnect()
 	if err := controller.Add(ctx, mgr, links, control); err != nil {

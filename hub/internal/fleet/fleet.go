@@ -24,6 +24,8 @@ import (
 type Options struct {
 	// DialQPS is how many dials may start each second.
 	DialQPS float64
+	// Busy reports that the process is short of CPU, which slows the dials. It may be nil.
+	Busy func() bool
 	// UnreachableAfter is how long transient trouble stays tentative.
 	UnreachableAfter time.Duration
 	// Refresh is the longest time between reads of what is not watched.
@@ -51,7 +53,7 @@ func New(ctx context.Context, options Options) *Fleet {
 	return &Fleet{
 		ctx:     ctx,
 		options: options,
-		dials:   pace.NewTurnstile(options.DialQPS, max(1, int(options.DialQPS/5))),
+		dials:   pace.NewTurnstile(options.DialQPS, max(1, int(options.DialQPS/5))).SlowedBy(options.Busy),
 		log:     log.FromContext(ctx),
 		dialsTotal: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "spokewatch_dials_total", Help: "Attempts to connect to a spoke.",

@@ -41,8 +41,9 @@ type Link struct {
 	endpoint *spoke.Endpoint
 	notify   func(pace.Lane)
 	cancel   context.CancelCauseFunc
-	// lane belongs to the supervising goroutine.
-	lane pace.Lane
+	// lane and failures, which counts those in a row, belong to the supervising goroutine.
+	lane     pace.Lane
+	failures int
 
 	mu       sync.Mutex
 	snapshot Snapshot
@@ -85,41 +86,44 @@ func (l *Link) log() logr.Logger { return l.fleet.log.WithValues("cluster", l.na
 // cause says why it dials.
 func (l *Link) supervise(ctx context.Context, cause string) {
 	defer l.expiry.Stop()
-	for failures := 0; l.fleet.dials.Wait(ctx, l.lane); cause = "the last connection or attempt failed" {
+	for ; l.fleet.dials.Wait(ctx, l.lane); cause = "the last connection or attempt failed" {
 		l.moveExpiry(func() { l.trouble.onDial(time.Now()) })
 		condition, readSince := l.runSession(ctx, cause)
 		if ctx.Err() != nil {
 			return
 		}
-		limit, wasRead := maxBackoff, !readSince.IsZero()
-		sound := wasRead && time.Since(readSince) >= soundSessionAge
-		if wasRead {
-			limit = maxBackoffAfterRead
-		} else if condition.Reason != l.Snapshot().Reason {
-			l.log().Info("Cannot connect", "reason", condition.Reason, "cause", condition.Message)
-		}
-		var retryNow bool
-		l.publish(Snapshot{Snapshot: spoke.Snapshot{Condition: condition}}, func(now time.Time) (v verdict) {
-			if sound {
-				failures, l.trouble.interruptions = 0, 0
-			}
-			v, retryNow = l.trouble.onFailure(condition, wasRead, now)
-			return v
-		})
-
-		wait := quickRetry
-		if !retryNow {
-			l.lane = pace.Bulk
-			if failures++; failures == 1 {
-				l.lane = pace.Normal
-			}
-			wait = l.shorten(max(pace.Backoff(failures, limit), condition.RetryAfter))
-		}
 		select {
-		case <-time.After(wait):
+		case <-time.After(l.noteEnd(&condition, readSince)):
 		case <-ctx.Done():
 		}
 	}
+}
+
+// noteEnd publishes how a connection ended, and returns how long to wait before the next.
+func (l *Link) noteEnd(condition *spoke.Condition, readSince time.Time) time.Duration {
+	limit, wasRead := maxBackoff, !readSince.IsZero()
+	sound := wasRead && time.Since(readSince) >= soundSessionAge
+	if wasRead {
+		limit = maxBackoffAfterRead
+	} else if condition.Reason != l.Snapshot().Reason {
+		l.log().Info("Cannot connect", "reason", condition.Reason, "cause", condition.Message)
+	}
+	var retryNow bool
+	l.publish(Snapshot{Snapshot: spoke.Snapshot{Condition: *condition}}, func(now time.Time) (v verdict) {
+		if sound {
+			l.failures, l.trouble.interruptions = 0, 0
+		}
+		v, retryNow = l.trouble.onFailure(*condition, wasRead, now)
+		return v
+	})
+	if retryNow {
+		return quickRetry
+	}
+	l.lane = pace.Bulk
+	if l.failures++; l.failures == 1 {
+		l.lane = pace.Normal
+	}
+	return l.shorten(max(pace.Backoff(l.failures, limit), condition.RetryAfter))
 }
 
 // runSession returns how the connection ended, and when it was first read, if it ever was.
@@ -190,5 +194,6 @@ func (l *Link) publish(snapshot Snapshot, judge func(now time.Time) verdict) {
 	snapshot.verdict = judge(snapshot.At)
 	l.snapshot = snapshot
 	l.mu.Unlock()
-	l.notify(l.lane)
+	// In the Bulk lane, the outcome of a first dial would wait until every other cluster had its Secret.
+	l.notify(min(l.lane, pace.Detail))
 }

@@ -33,6 +33,8 @@ type Turnstile struct {
 	limiter *rate.Limiter
 	// reserve is the part of the burst that only the Blocking lane may spend, so that it seldom waits at all.
 	reserve int
+	// busy may be nil.
+	busy func() bool
 
 	mu    sync.Mutex
 	lanes [laneCount]list.List
@@ -63,6 +65,29 @@ func (t *Turnstile) Reserving(count int) *Turnstile {
 	return t
 }
 
+// busySlowdown is how many times slower a Turnstile goes while the process is busy.
+const busySlowdown = 4
+
+// SlowedBy has the turnstile slow down while busy reports true. It is for work that takes CPU, which
+// would otherwise pile up ahead of whatever is urgent. Call it before any other method.
+func (t *Turnstile) SlowedBy(busy func() bool) *Turnstile {
+	t.busy = busy
+	return t
+}
+
+// pay takes the price of a turn for a line that this lane heads, if one is due.
+func (t *Turnstile) pay(first Lane) bool {
+	if t.untilTurn(first) > 0 || !t.limiter.Allow() {
+		return false
+	}
+	if t.busy != nil && t.busy() {
+		for range busySlowdown - 1 {
+			t.limiter.Reserve()
+		}
+	}
+	return true
+}
+
 // untilTurn is how long it will be before there is a token for a line that this lane heads.
 func (t *Turnstile) untilTurn(first Lane) time.Duration {
 	if first == Blocking {
@@ -85,7 +110,7 @@ func (t *Turnstile) firstLane() Lane {
 func (t *Turnstile) Enter(lane Lane, admit func()) *Ticket {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if lane < t.firstLane() && t.untilTurn(lane) == 0 && t.limiter.Allow() {
+	if lane < t.firstLane() && t.pay(lane) {
 		return nil
 	}
 	ticket := &Ticket{turnstile: t, admit: admit, lane: lane}
@@ -136,7 +161,7 @@ func (t *Turnstile) arm() {
 func (t *Turnstile) turn() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for t.waiting() > 0 && t.untilTurn(t.firstLane()) == 0 && t.limiter.Allow() {
+	for t.waiting() > 0 && t.pay(t.firstLane()) {
 		next := t.lanes[t.nextLane()].Front().Value.(*Ticket)
 		next.leave()
 		next.admitted = true

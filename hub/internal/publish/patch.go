@@ -64,9 +64,7 @@ func guard(to *Destination, job Job) (patch metadataPatch, whole bool) {
 }
 
 func (w *Writer) patch(ctx context.Context, job Job, patch metadataPatch) error {
-	if slots := w.waves[wave{job.Object.Kind.Kind, job.Lane}]; slots != nil {
-		defer slots.Take(ctx)()
-	}
+	defer w.waves.yieldTo(job)()
 	timeout := pace.HubTimeout
 	if w.options.HeldUntil != nil {
 		if timeout = min(timeout, time.Until(w.options.HeldUntil())); timeout <= 0 {

@@ -44,7 +44,7 @@ type Writer struct {
 	hub       client.Writer
 	options   Options
 	turnstile *pace.Turnstile
-	waves     map[wave]*pace.Slots
+	waves     waves
 	seed      maphash.Seed
 
 	writes, throttled *prometheus.CounterVec
@@ -78,7 +78,7 @@ func NewWriter(hub client.Writer, options Options) *Writer {
 func (w *Writer) Collectors() []prometheus.Collector {
 	return []prometheus.Collector{w.writes, w.throttled, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
 		Name: "spokewatch_writes_waiting", Help: "Patches in line for the fleet's write limit.",
-	}, func() float64 { return float64(w.turnstile.Waiting()) })}
+	}, func() float64 { return float64(w.turnstile.Waiting() + w.waves.waiting()) })}
 }
 
 // Job is one change to one object.
@@ -92,6 +92,12 @@ type Job struct {
 }
 
 func (j Job) closes() bool { return j.Lane <= pace.Closing }
+
+// waker holds on to nothing else of the job, which may be out of date by the time that it is called.
+func (j Job) waker() func() {
+	enqueue, lane := j.Enqueue, min(j.Lane, pace.Normal)
+	return func() { enqueue(lane) }
+}
 
 // Outcome is what became of a Job.
 type Outcome int
@@ -131,13 +137,15 @@ func (w *Writer) Write(ctx context.Context, to *Destination, job Job) Result {
 		return Result{Outcome: Postponed, RetryAt: retryAt}
 	}
 	patch, whole := guard(to, job)
-	result := w.conclude(ctx, to, job, w.patch(ctx, job, patch))
+	err := w.patch(ctx, job, patch)
+	to.leaveWave()
+	result := w.conclude(ctx, to, job, err)
 	result.Partly = !whole
 	return result
 }
 
-// admit applies the back-off, the object's own pace and then the fleet's. A patch that closes a gate,
-// or tells of an outage, skips the second.
+// admit applies the back-off, the object's own pace, the fleet's, and then the limit on a wave. A patch
+// that closes a gate, or tells of an outage, skips the second.
 func (w *Writer) admit(to *Destination, job Job) (retryAt time.Time, admitted bool) {
 	if to.limiter == nil {
 		to.limiter = rate.NewLimiter(rate.Every(w.options.Interval), objectBurst)
@@ -161,15 +169,16 @@ func (w *Writer) admit(to *Destination, job Job) (retryAt time.Time, admitted bo
 			return time.Now().Add(wait), false
 		}
 	}
-	if to.ticket == nil {
-		enqueue, lane := job.Enqueue, job.Lane
-		if to.ticket = w.turnstile.Enter(lane, func() { enqueue(min(lane, pace.Normal)) }); to.ticket != nil {
+	switch {
+	case to.slot != nil: // It has had its turn.
+	case to.ticket == nil:
+		if to.ticket = w.turnstile.Enter(job.Lane, job.waker()); to.ticket != nil {
 			w.throttled.WithLabelValues("fleet").Inc()
 		}
-	} else if to.ticket.Admitted(job.Lane) {
+	case to.ticket.Admitted(job.Lane):
 		to.ticket = nil
 	}
-	return time.Time{}, to.ticket == nil
+	return time.Time{}, to.ticket == nil && w.waves.admit(to, job)
 }
 
 // conclude records how a patch went.
