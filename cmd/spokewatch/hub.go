@@ -29,7 +29,7 @@ func newHubCommand() *cobra.Command {
 			// The heap is mostly connection buffers that live for hours and hold no pointers. Collecting
 			// them is cheap, and Go's default would leave as much again unused.
 			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(25)
+				debug.SetGCPercent(20)
 			}
 			options.Metrics, options.HealthProbeAddress = daemon.metricsOptions(), daemon.healthAddress
 			return hub.Run(cmd.Context(), config, options)
