@@ -5,6 +5,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	configv1 "github.com/openshift/api/config/v1"
 )
 
 func TestAHealthyClusterIsProvenAgainAndAgainWithoutASnapshot(t *testing.T) {
@@ -78,6 +80,39 @@ func TestASnapshotNamesItsClusterAndItsPendingSources(t *testing.T) {
 		f.fail(versions, status(http.StatusForbidden))
 		if got := session.after(10 * time.Second); got.Pending || got.ClusterID == nil {
 			t.Errorf("later: %+v", got)
+		}
+	})
+}
+
+func TestAnAnswerThatIsNotTheInfrastructureIsNoProof(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeSpoke()
+		session := f.follow(t)
+		f.failNewRequests(infrastructures, body(`{"kind":"Status"}`))
+		if expect(t, session.after(time.Minute), "partial Garbled upgrade"); session.ageOfProof() != time.Minute {
+			t.Errorf("the proof is only %s old", session.ageOfProof())
+		}
+	})
+}
+
+func TestATopologyIsReadAgainAlthoughARoundFindsAProbeUnderWay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		now := time.Now()
+		f := newFakeSpoke()
+		session := f.follow(t)
+		// Each answer takes so long that about one round in four finds it under way.
+		f.failNewRequests(infrastructures, func(*http.Request) (*http.Response, error) {
+			time.Sleep(9 * time.Second)
+			return nil, nil
+		})
+		defer time.Sleep(time.Minute)
+		defer f.failNewRequests(infrastructures, nil)
+		for i := range 50 {
+			want := []configv1.TopologyMode{configv1.DualReplicaTopologyMode, configv1.HighlyAvailableTopologyMode}[i%2]
+			f.put(infrastructures, infrastructure(want))
+			if got := session.after(testRefresh + ProofInterval).Zones.Topology; got != want {
+				t.Fatalf("after %s the topology is %s, want %s", time.Since(now), got, want)
+			}
 		}
 	})
 }

@@ -26,7 +26,7 @@ import (
 const (
 	name = "spokewatch"
 	// Workers wait only for the hub. At the default write rate, some of this many are free even if
-	// every patch of one kind hangs in an admission webhook until it times out.
+	// every patch hangs in an admission webhook until it times out.
 	workers = 320
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/spokewatch/spokewatch/hub/internal/cluster"
+	"github.com/spokewatch/spokewatch/internal/gate"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
@@ -97,7 +97,7 @@ func (d *draft) merge(last report.Report) (report.Report, spoke.Waits) {
 func (d *draft) blocks(last report.Report) bool {
 	next, _ := d.merge(last)
 	labels := d.wantedLabels(next)
-	return slices.ContainsFunc(cluster.ClosedGates(d.cluster.Labels, labels), func(key string) bool {
+	return slices.ContainsFunc(gate.Closed(d.cluster.Labels, labels), func(key string) bool {
 		return !report.IsVerdict(key) || labels[key] != string(readiness.Unknown)
 	})
 }

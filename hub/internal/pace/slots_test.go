@@ -32,3 +32,22 @@ func TestSlotsAreFreedByReleaseOrByTimeAndOnlyOnce(t *testing.T) {
 		take(t.Context(), 900*time.Millisecond)()
 	})
 }
+
+func TestABorrowedSlotHoldsUpTheLineButNotForEver(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slots, start := NewSlots(1, time.Second), time.Now()
+		borrowed := slots.Borrow()
+		time.AfterFunc(10*time.Millisecond, borrowed.Release)
+		if slots.Take(t.Context())(); time.Since(start) != 10*time.Millisecond {
+			t.Errorf("waited %s for a slot that was borrowed for 10ms", time.Since(start))
+		}
+
+		slots.Borrow()
+		slot, _ := slots.Enter(func() {})
+		for start = time.Now(); slot.Waiting(); time.Sleep(300 * time.Millisecond) {
+			if slots.Borrow(); time.Since(start) > 2*time.Second {
+				t.Fatal("the line starves")
+			}
+		}
+	})
+}

@@ -85,3 +85,17 @@ func TestBackoffIsJitteredFromASecondToItsLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestABusyProcessSlowsATurnstileAndNeverStopsIt(t *testing.T) {
+	for busy, want := range map[bool]time.Duration{false: time.Second, true: 4 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			turnstile, start := NewTurnstile(100, 1).SlowedBy(func() bool { return busy }), time.Now()
+			for range 101 {
+				turnstile.Wait(t.Context(), Bulk)
+			}
+			if took := time.Since(start).Round(10 * time.Millisecond); took != want {
+				t.Errorf("busy=%t: 100 turns took %s, want %s", busy, took, want)
+			}
+		})
+	}
+}

@@ -27,6 +27,8 @@ import (
 type fakeHub struct {
 	t      *testing.T
 	writer *Writer
+	// delay is how long each answer takes.
+	delay time.Duration
 
 	mu sync.Mutex
 	// code is the answer to each patch. With undo, a patch is accepted and changes nothing.
@@ -50,6 +52,7 @@ func newFakeHub(t *testing.T, options Options) *fakeHub {
 }
 
 func (h *fakeHub) RoundTrip(request *http.Request) (*http.Response, error) {
+	defer time.Sleep(h.delay)
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	var patch struct{ Metadata metadataPatch }

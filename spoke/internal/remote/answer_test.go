@@ -206,3 +206,20 @@ func TestStalledAnswersAreBoundedAndDelayNoOther(t *testing.T) {
 		}
 	}
 }
+
+func TestAWatchThatTheSpokeNeverEndsIsGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn := script(func(send func(string, time.Duration) bool) {
+			for alive := true; alive; {
+				alive = send(`{"type":"BOOKMARK","object":{}}`+"\n", time.Minute)
+			}
+		}).conn()
+		start := time.Now()
+		stream, _ := Watch(t.Context(), conn, Request{}, "1")
+		defer stream.Close()
+		_, failure := Next[named](stream)
+		if age := time.Since(start); failure.Reason != TimedOut || age < watchLifetime || age > 2*watchLifetime+Timeout {
+			t.Errorf("%s after %s", failure.Reason, age)
+		}
+	})
+}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/spokewatch/spokewatch/internal/gate"
 	"github.com/spokewatch/spokewatch/internal/lease"
 )
 
@@ -112,7 +113,7 @@ func (l *ledger) note(object ref, meta *metav1.ObjectMeta) {
 	if l.open[object] == nil {
 		l.open[object] = &candidate{}
 	}
-	l.open[object].seen, l.open[object].gate = l.sweep, opensGate(meta)
+	l.open[object].seen, l.open[object].gate = l.sweep, gate.AnyOpen(meta.Labels)
 }
 
 func (l *ledger) coverageOf(cluster types.NamespacedName) *coverage {

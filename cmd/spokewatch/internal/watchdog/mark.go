@@ -3,7 +3,6 @@ package watchdog
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,19 +11,12 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
-// gateLabels permit an action when they are "true" on a current cluster.
-var gateLabels = []string{wellknown.LabelUpgradeable, wellknown.LabelEtcdSafeToScale}
-
 // staleLabels are all the labels that the watchdog sets. A report with no facts calls for just the
 // labels that follow from its state, so any label that is defined that way is in the same patch.
 func staleLabels() map[string]string { return report.Report{State: report.Stale}.Labels() }
 
 func stateOf(object *metav1.ObjectMeta) report.State {
 	return report.State(object.Labels[wellknown.LabelState])
-}
-
-func opensGate(object *metav1.ObjectMeta) bool {
-	return stateOf(object) == report.Current && slices.ContainsFunc(gateLabels, func(key string) bool { return object.Labels[key] == "true" })
 }
 
 // needsMark reports whether the object's state must not outlive its agent. The other states vouch
