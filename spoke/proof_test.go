@@ -96,23 +96,22 @@ func TestAnAnswerThatIsNotTheInfrastructureIsNoProof(t *testing.T) {
 }
 
 func TestATopologyIsReadAgainAlthoughARoundFindsAProbeUnderWay(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		now := time.Now()
-		f := newFakeSpoke()
-		session := f.follow(t)
-		// Each answer takes so long that about one round in four finds it under way.
-		f.failNewRequests(infrastructures, func(*http.Request) (*http.Response, error) {
-			time.Sleep(9 * time.Second)
-			return nil, nil
-		})
-		defer time.Sleep(time.Minute)
-		defer f.failNewRequests(infrastructures, nil)
-		for i := range 50 {
-			want := []configv1.TopologyMode{configv1.DualReplicaTopologyMode, configv1.HighlyAvailableTopologyMode}[i%2]
-			f.put(infrastructures, infrastructure(want))
-			if got := session.after(testRefresh + ProofInterval).Zones.Topology; got != want {
-				t.Fatalf("after %s the topology is %s, want %s", time.Since(now), got, want)
+	// Each session has a refresh of its own. With answers this slow, about one in four meets a probe.
+	for range 30 {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFakeSpoke()
+			session := f.follow(t)
+			f.failNewRequests(infrastructures, func(request *http.Request) (*http.Response, error) {
+				select {
+				case <-time.After(9 * time.Second):
+				case <-request.Context().Done():
+				}
+				return nil, nil
+			})
+			f.put(infrastructures, infrastructure(configv1.DualReplicaTopologyMode))
+			if got := session.after(testRefresh + ProofInterval).Zones.Topology; got != configv1.DualReplicaTopologyMode {
+				t.Errorf("the topology is still %s", got)
 			}
-		}
-	})
+		})
+	}
 }
