@@ -95,23 +95,13 @@ func TestAnAnswerThatIsNotTheInfrastructureIsNoProof(t *testing.T) {
 	})
 }
 
-func TestATopologyIsReadAgainAlthoughARoundFindsAProbeUnderWay(t *testing.T) {
-	// Each session has a refresh of its own. With answers this slow, about one in four meets a probe.
-	for range 30 {
-		synctest.Test(t, func(t *testing.T) {
-			f := newFakeSpoke()
-			session := f.follow(t)
-			f.failNewRequests(infrastructures, func(request *http.Request) (*http.Response, error) {
-				select {
-				case <-time.After(9 * time.Second):
-				case <-request.Context().Done():
-				}
-				return nil, nil
-			})
-			f.put(infrastructures, infrastructure(configv1.DualReplicaTopologyMode))
-			if got := session.after(testRefresh + ProofInterval).Zones.Topology; got != configv1.DualReplicaTopologyMode {
-				t.Errorf("the topology is still %s", got)
-			}
-		})
-	}
+func TestAProbeNoticesANewTopology(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeSpoke()
+		session := f.follow(t)
+		f.put(infrastructures, infrastructure(configv1.DualReplicaTopologyMode))
+		if got := session.after(probeInterval).Zones.Topology; got != configv1.DualReplicaTopologyMode {
+			t.Errorf("the topology is still %s", got)
+		}
+	})
 }

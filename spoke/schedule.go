@@ -21,8 +21,6 @@ type timing struct {
 	due time.Time
 	// began is when its latest read began.
 	began time.Time
-	// factsAskedAt is when the latest read began that was more than a probe.
-	factsAskedAt time.Time
 	// trigger is the value of the source's Trigger function when it was last asked.
 	trigger string
 	// triggered is true if that value has changed since the latest read began.
@@ -61,16 +59,11 @@ func (s *session) startDue(ctx context.Context) (next time.Time) {
 		switch {
 		case state.activity != idle, state.skipped:
 		case state.Required && round, hasOwnTimer && !now.Before(state.due):
-			// A round passes over a source whose probe is under way. Its next probe makes up for that.
-			onlyProbe := state.Probe != nil && !round && now.Sub(state.factsAskedAt) < s.refresh
-			if !onlyProbe {
-				state.factsAskedAt = now
-			}
 			if state.began, state.due = now, now.Add(s.refresh); state.Probe != nil {
 				state.due = nextProbe(now)
 			}
 			state.triggered = false
-			s.start(ctx, state, onlyProbe)
+			s.start(ctx, state, state.Probe != nil && !round)
 		case hasOwnTimer && state.due.Before(next):
 			next = state.due
 		}

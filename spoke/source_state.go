@@ -55,12 +55,13 @@ func (s *sourceState) lostConnection() bool {
 // start reads a source, and follows it for as long as its watch lasts. With onlyProbe, it only probes it.
 func (s *session) start(ctx context.Context, state *sourceState, onlyProbe bool) {
 	state.activity = reading
+	known := s.facts
 	s.workers.Go(func() {
 		var result source.Reading
 		var feed *source.Feed
 		switch {
 		case onlyProbe:
-			result = state.Probe(ctx, s.conn)
+			result = state.Probe(ctx, s.conn, known)
 		case state.Watch != nil:
 			result, feed = state.Watch(ctx, s.conn)
 		default:

@@ -12,12 +12,14 @@ import (
 type Slots struct {
 	count   int
 	maxHold time.Duration
+	// maxPause is zero if the line moves only when a slot is free.
+	maxPause time.Duration
 
 	mu   sync.Mutex
 	held int
 	line list.List
-	// movedAt is when the line began, or last moved.
-	movedAt time.Time
+	// pause ends a standstill of the line.
+	pause *time.Timer
 }
 
 // Slot is one piece of work's place, in line or under way.
@@ -34,6 +36,13 @@ func NewSlots(count int, maxHold time.Duration) *Slots {
 	return &Slots{count: count, maxHold: maxHold}
 }
 
+// MovingEvery lets one piece of work start, free slot or not, whenever the line has stood still for
+// maxPause. Call it before any other method.
+func (s *Slots) MovingEvery(maxPause time.Duration) *Slots {
+	s.maxPause = maxPause
+	return s
+}
+
 // Enter never waits. Unless granted is true, it calls grant when the work may start. That function
 // must not block or use the slots.
 func (s *Slots) Enter(grant func()) (slot *Slot, granted bool) {
@@ -44,10 +53,9 @@ func (s *Slots) Enter(grant func()) (slot *Slot, granted bool) {
 		slot.hold()
 		return slot, true
 	}
-	if s.line.Len() == 0 {
-		s.movedAt = time.Now()
+	if slot.place = s.line.PushBack(slot); s.line.Len() == 1 {
+		s.beginPause()
 	}
-	slot.place = s.line.PushBack(slot)
 	return slot, false
 }
 
@@ -64,16 +72,46 @@ func (s *Slots) Take(ctx context.Context) (release func()) {
 	return slot.Release
 }
 
-// Borrow counts more urgent work against the limit, without making it wait. So that the line
-// cannot starve, the work is not counted once the line has stood still for maxHold.
+// Borrow counts more urgent work against the limit, without making it wait.
 func (s *Slots) Borrow() *Slot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	slot := &Slot{slots: s}
-	if s.line.Len() == 0 || time.Since(s.movedAt) < s.maxHold {
-		slot.hold()
-	}
+	slot.hold()
 	return slot
+}
+
+// Waiting is the length of the line.
+func (s *Slots) Waiting() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.line.Len()
+}
+
+func (s *Slots) beginPause() {
+	switch {
+	case s.maxPause == 0:
+	case s.pause == nil:
+		s.pause = time.AfterFunc(s.maxPause, s.endPause)
+	default:
+		s.pause.Reset(s.maxPause)
+	}
+}
+
+func (s *Slots) endPause() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.line.Len() > 0 {
+		s.grantNext()
+	}
+}
+
+func (s *Slots) grantNext() {
+	next := s.line.Remove(s.line.Front()).(*Slot)
+	next.place = nil
+	next.hold()
+	next.grant()
+	s.beginPause()
 }
 
 func (k *Slot) hold() {
@@ -105,16 +143,6 @@ func (k *Slot) Release() {
 	}
 	k.place, k.expiry = nil, nil
 	for s.held < s.count && s.line.Len() > 0 {
-		next := s.line.Remove(s.line.Front()).(*Slot)
-		next.place, s.movedAt = nil, time.Now()
-		next.hold()
-		next.grant()
+		s.grantNext()
 	}
-}
-
-// Waiting is the length of the line.
-func (s *Slots) Waiting() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.line.Len()
 }

@@ -33,21 +33,14 @@ func TestSlotsAreFreedByReleaseOrByTimeAndOnlyOnce(t *testing.T) {
 	})
 }
 
-func TestABorrowedSlotHoldsUpTheLineButNotForEver(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		slots, start := NewSlots(1, time.Second), time.Now()
-		borrowed := slots.Borrow()
-		time.AfterFunc(10*time.Millisecond, borrowed.Release)
-		if slots.Take(t.Context())(); time.Since(start) != 10*time.Millisecond {
-			t.Errorf("waited %s for a slot that was borrowed for 10ms", time.Since(start))
-		}
-
-		slots.Borrow()
-		slot, _ := slots.Enter(func() {})
-		for start = time.Now(); slot.Waiting(); time.Sleep(300 * time.Millisecond) {
-			if slots.Borrow(); time.Since(start) > 2*time.Second {
-				t.Fatal("the line starves")
+func TestABorrowedSlotHoldsUpTheLineForAtMostAPause(t *testing.T) {
+	for borrowed, want := range map[time.Duration]time.Duration{10 * time.Millisecond: 10 * time.Millisecond, time.Minute: 50 * time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			slots, start := NewSlots(1, time.Second).MovingEvery(50*time.Millisecond), time.Now()
+			time.AfterFunc(borrowed, slots.Borrow().Release)
+			if slots.Take(t.Context())(); time.Since(start) != want {
+				t.Errorf("waited %s for a slot that was borrowed for %s, want %s", time.Since(start), borrowed, want)
 			}
-		}
-	})
+		})
+	}
 }

@@ -11,6 +11,10 @@ import (
 // counting those that the hub has left unanswered for wavePatience.
 const wavePatience = 250 * time.Millisecond
 
+// However slow the hub and however many the blocks, a wave keeps up with the default write rate. An
+// outage would otherwise leave gates open for longer, and turns would pile up to be spent all at once.
+const maxWavePause = 50 * time.Millisecond
+
 var maxInFlight = map[pace.Lane]int{pace.Closing: 2, pace.Normal: 8, pace.Detail: 2, pace.Bulk: 2}
 
 // waves has the slots of each kind's lanes. The kinds are apart, so that a slow admission webhook on
@@ -22,7 +26,7 @@ func newWaves(kinds []string) waves {
 	for _, kind := range kinds {
 		all[kind] = map[pace.Lane]*pace.Slots{}
 		for lane, count := range maxInFlight {
-			all[kind][lane] = pace.NewSlots(count, wavePatience)
+			all[kind][lane] = pace.NewSlots(count, wavePatience).MovingEvery(maxWavePause)
 		}
 	}
 	return all

@@ -36,7 +36,7 @@ func expectSent(t *testing.T, h *fakeHub, after time.Duration, want int) {
 }
 
 func TestAWaveGoesTwoAtATimeAndLeavesItsWorkersFree(t *testing.T) {
-	withSlowHub(t, 1000, 100*time.Millisecond, func(h *fakeHub, send func(pace.Lane, int)) {
+	withSlowHub(t, 1000, 10*time.Millisecond, func(h *fakeHub, send func(pace.Lane, int)) {
 		send(pace.Closing, 9)
 		last, start := h.object("last"), time.Now()
 		if result, _ := last.try(pace.Closing, newVersion); result.Outcome != Postponed || time.Since(start) > 0 {
@@ -46,32 +46,40 @@ func TestAWaveGoesTwoAtATimeAndLeavesItsWorkersFree(t *testing.T) {
 			t.Errorf("%d patches count as waiting, want 8", waiting)
 		}
 		expectSent(t, h, 0, 2)
-		if took := last.land(pace.Closing, newVersion); took != 500*time.Millisecond {
+		if took := last.land(pace.Closing, newVersion); took != 50*time.Millisecond {
 			t.Errorf("the last of ten landed after %s", took)
 		}
 	})
 }
 
-func TestAWaveGoesOnPastPatchesThatHang(t *testing.T) {
-	withSlowHub(t, 1000, 10*time.Second, func(h *fakeHub, send func(pace.Lane, int)) {
-		send(pace.Closing, 10)
-		expectSent(t, h, time.Second, 10)
-	})
+func TestOnASlowHubAWaveKeepsUpWithTheDefaultRateAndSavesUpNoTurns(t *testing.T) {
+	for _, delay := range []time.Duration{300 * time.Millisecond, 10 * time.Second} {
+		withSlowHub(t, defaults.QPS, delay, func(h *fakeHub, send func(pace.Lane, int)) {
+			send(pace.Closing, 500)
+			for range 100 {
+				time.Sleep(200 * time.Millisecond)
+				send(pace.Blocking, 1)
+			}
+			if sent, saved := len(h.sent()), h.writer.waves.waiting(); sent < 400 || sent > 420 || saved > 2 {
+				t.Errorf("in 20 s at %s a patch, %d were sent and %d turns saved up", delay, sent, saved)
+			}
+		})
+	}
 }
 
 func TestAWaveMakesRoomForBlocks(t *testing.T) {
-	withSlowHub(t, 1000, 100*time.Millisecond, func(h *fakeHub, send func(pace.Lane, int)) {
+	withSlowHub(t, 1000, 10*time.Millisecond, func(h *fakeHub, send func(pace.Lane, int)) {
 		send(pace.Closing, 10)
-		time.Sleep(50 * time.Millisecond)
+		time.Sleep(5 * time.Millisecond)
 		send(pace.Blocking, 3)
 		expectSent(t, h, 0, 5)
-		expectSent(t, h, 90*time.Millisecond, 5)
-		expectSent(t, h, 10*time.Millisecond, 7)
+		expectSent(t, h, 9*time.Millisecond, 5)
+		expectSent(t, h, time.Millisecond, 7)
 	})
 }
 
 func TestAPatchThatBecomesABlockLeavesItsWaveAndKeepsItsTurn(t *testing.T) {
-	withSlowHub(t, 3, 100*time.Millisecond, func(h *fakeHub, send func(pace.Lane, int)) {
+	withSlowHub(t, 3, 10*time.Millisecond, func(h *fakeHub, send func(pace.Lane, int)) {
 		send(pace.Bulk, 2)
 		o := h.object("blocked")
 		o.try(pace.Bulk, newVersion)

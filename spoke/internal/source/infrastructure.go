@@ -20,17 +20,20 @@ var Infrastructure = &Source{
 
 const infrastructureName = "cluster"
 
-// probeInfrastructure decodes only the name. Probes are most of the requests at rest, and the typed
-// client would make each several times as costly.
-func probeInfrastructure(ctx context.Context, conn *remote.Conn) Reading {
-	type named struct {
+// probeInfrastructure decodes only enough to see that the facts stand: the platform never changes.
+// Probes are most of the requests at rest, and the typed client would make each far more costly.
+func probeInfrastructure(ctx context.Context, conn *remote.Conn, known Facts) Reading {
+	type outline struct {
 		Metadata struct {
 			Name string `json:"name"`
 		} `json:"metadata"`
+		Status struct {
+			Topology configv1.TopologyMode `json:"controlPlaneTopology"`
+		} `json:"status"`
 	}
-	object, failure := remote.Get[named](ctx, conn, remote.Request{Path: "/apis/config.openshift.io/v1/infrastructures/" + infrastructureName})
-	if failure == nil && object.Metadata.Name != infrastructureName {
-		failure = garbled
+	object, failure := remote.Get[outline](ctx, conn, remote.Request{Path: "/apis/config.openshift.io/v1/infrastructures/" + infrastructureName})
+	if failure == nil && (object.Metadata.Name != infrastructureName || object.Status.Topology != known.Topology) {
+		return readInfrastructure(ctx, conn)
 	}
 	return Reading{Failure: failure}
 }

@@ -67,9 +67,9 @@ type Source struct {
 	Rights string
 	// AbsentWhenHosted excuses a required source on a cluster with a hosted control plane.
 	AbsentWhenHosted bool
-	// Probe is set on one small source, and asks for it between the refreshes. It takes no facts, but each
-	// answer proves that the API server, its etcd and the credentials still work, which an open watch does not.
-	Probe func(context.Context, *remote.Conn) Reading
+	// Probe is set on one small source, and is a cheaper read of it for between the refreshes. Each answer
+	// proves that the API server, its etcd and the credentials still work, which an open watch does not.
+	Probe func(ctx context.Context, conn *remote.Conn, known Facts) Reading
 
 	// Watch lists a watched source, and says how to follow it from there. The Feed is nil if the list failed.
 	Watch func(context.Context, *remote.Conn) (Reading, *Feed)
