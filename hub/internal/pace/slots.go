@@ -18,8 +18,9 @@ type Slots struct {
 	mu   sync.Mutex
 	held int
 	line list.List
-	// pause ends a standstill of the line.
-	pause *time.Timer
+	// pause ends a standstill of the line, which began at movedAt.
+	pause   *time.Timer
+	movedAt time.Time
 }
 
 // Slot is one piece of work's place, in line or under way.
@@ -36,7 +37,7 @@ func NewSlots(count int, maxHold time.Duration) *Slots {
 	return &Slots{count: count, maxHold: maxHold}
 }
 
-// MovingEvery lets one piece of work start, free slot or not, whenever the line has stood still for
+// MovingEvery lets one piece of work start, free slot or not, whenever none has started for
 // maxPause. Call it before any other method.
 func (s *Slots) MovingEvery(maxPause time.Duration) *Slots {
 	s.maxPause = maxPause
@@ -72,12 +73,16 @@ func (s *Slots) Take(ctx context.Context) (release func()) {
 	return slot.Release
 }
 
-// Borrow counts more urgent work against the limit, without making it wait.
+// Borrow counts more urgent work against the limit, without making it wait. That work also takes the
+// turn that the end of a pause would give, but not so many in a row that the line starves.
 func (s *Slots) Borrow() *Slot {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	slot := &Slot{slots: s}
 	slot.hold()
+	if s.line.Len() > 0 && time.Since(s.movedAt) < (fairTurn-1)*s.maxPause {
+		s.pause.Reset(s.maxPause)
+	}
 	return slot
 }
 
@@ -89,7 +94,7 @@ func (s *Slots) Waiting() int {
 }
 
 func (s *Slots) beginPause() {
-	switch {
+	switch s.movedAt = time.Now(); {
 	case s.maxPause == 0:
 	case s.pause == nil:
 		s.pause = time.AfterFunc(s.maxPause, s.endPause)

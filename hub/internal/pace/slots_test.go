@@ -44,3 +44,17 @@ func TestABorrowedSlotHoldsUpTheLineForAtMostAPause(t *testing.T) {
 		})
 	}
 }
+
+func TestAStreamOfBorrowersLeavesTheLineOneTurnInTen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		slots, start := NewSlots(1, time.Second).MovingEvery(50*time.Millisecond), time.Now()
+		slots.Borrow()
+		slot, _ := slots.Enter(func() {})
+		for ; slot.Waiting() && time.Since(start) < time.Minute; time.Sleep(7 * time.Millisecond) {
+			slots.Borrow()
+		}
+		if waited := time.Since(start).Round(100 * time.Millisecond); waited != 500*time.Millisecond {
+			t.Errorf("the line stood still for %s", waited)
+		}
+	})
+}

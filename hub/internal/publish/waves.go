@@ -11,8 +11,9 @@ import (
 // counting those that the hub has left unanswered for wavePatience.
 const wavePatience = 250 * time.Millisecond
 
-// However slow the hub and however many the blocks, a wave keeps up with the default write rate. An
-// outage would otherwise leave gates open for longer, and turns would pile up to be spent all at once.
+// However slow the hub, a wave and the blocks together keep up with the default write rate. An outage
+// would otherwise leave gates open for longer, and turns would pile up to be spent all at once. A wave
+// that kept this rate on top of the blocks would swamp a hub that is slow because it is overloaded.
 const maxWavePause = 50 * time.Millisecond
 
 var maxInFlight = map[pace.Lane]int{pace.Closing: 2, pace.Normal: 8, pace.Detail: 2, pace.Bulk: 2}
