@@ -18,6 +18,9 @@ const (
 	maxBackoffAfterRead = 15 * time.Second
 	// A connection that lasts this long resets the back-off.
 	soundSessionAge = 10 * time.Second
+	// Objects that change together arrive on separate watches. This wait lets their news share one patch,
+	// where the second would otherwise wait for the first and double the hub's work.
+	gatherNews = 5 * time.Millisecond
 )
 
 // Snapshot is the latest that a Link knows. Its State is empty until the first attempt has an
@@ -194,6 +197,10 @@ func (l *Link) publish(snapshot Snapshot, judge func(now time.Time) verdict) {
 	snapshot.verdict = judge(snapshot.At)
 	l.snapshot = snapshot
 	l.mu.Unlock()
+	if l.lane == pace.Blocking {
+		time.AfterFunc(gatherNews, func() { l.notify(pace.Blocking) })
+		return
+	}
 	// In the Bulk lane, the outcome of a first dial would wait until every other cluster had its Secret.
 	l.notify(min(l.lane, pace.Detail))
 }

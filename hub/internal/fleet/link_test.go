@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"slices"
+	"strconv"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -145,6 +146,30 @@ func TestAWholeFleetsDialsAreSpreadOut(t *testing.T) {
 		}
 		if dials := len(s.dialTimes()); dials != 4000 {
 			t.Errorf("%d dials, want 4000", dials)
+		}
+	})
+}
+
+func TestTheOwnerHearsOfNewsOnlyOnceWhatCameWithItHasArrived(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		follow := func(ctx context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
+			for i, pause := range []time.Duration{time.Second, time.Second, 2 * time.Millisecond} {
+				time.Sleep(pause)
+				options.Publish(spoke.Snapshot{Condition: spoke.Condition{State: report.Current, Reason: strconv.Itoa(i)}})
+			}
+			<-ctx.Done()
+			return refused
+		}
+		f := New(t.Context(), Options{DialQPS: 100, Follow: follow})
+		t.Cleanup(f.Wait)
+		lanes := make(chan pace.Lane, 10)
+		link := f.Connect(Request{Lane: pace.Bulk, Notify: func(lane pace.Lane) { lanes <- lane }})
+		// The first reading goes ahead of clusters that have yet to be dialled.
+		if first := <-lanes; first != pace.Detail {
+			t.Errorf("the first reading came in lane %d", first)
+		}
+		if news := <-lanes; news != pace.Blocking || link.Snapshot().Reason != "2" {
+			t.Errorf("the news came in lane %d, with snapshot %s", news, link.Snapshot().Reason)
 		}
 	})
 }
