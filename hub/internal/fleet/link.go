@@ -44,9 +44,11 @@ type Link struct {
 	endpoint *spoke.Endpoint
 	notify   func(pace.Lane)
 	cancel   context.CancelCauseFunc
-	// lane and failures, which counts those in a row, belong to the supervising goroutine.
+	// These belong to the supervising goroutine. failures counts those in a row, and newsAt is when an
+	// open connection last brought a change.
 	lane     pace.Lane
 	failures int
+	newsAt   time.Time
 
 	mu       sync.Mutex
 	snapshot Snapshot
@@ -104,6 +106,8 @@ func (l *Link) supervise(ctx context.Context, cause string) {
 
 // noteEnd publishes how a connection ended, and returns how long to wait before the next.
 func (l *Link) noteEnd(condition *spoke.Condition, readSince time.Time) time.Duration {
+	// The end has no facts, so the owner must first have had time to take the last news, which may be a block.
+	time.Sleep(time.Until(l.newsAt.Add(2 * gatherNews)))
 	limit, wasRead := maxBackoff, !readSince.IsZero()
 	sound := wasRead && time.Since(readSince) >= soundSessionAge
 	if wasRead {
@@ -198,6 +202,7 @@ func (l *Link) publish(snapshot Snapshot, judge func(now time.Time) verdict) {
 	l.snapshot = snapshot
 	l.mu.Unlock()
 	if l.lane == pace.Blocking {
+		l.newsAt = snapshot.At
 		time.AfterFunc(gatherNews, func() { l.notify(pace.Blocking) })
 		return
 	}

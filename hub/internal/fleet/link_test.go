@@ -150,14 +150,13 @@ func TestAWholeFleetsDialsAreSpreadOut(t *testing.T) {
 	})
 }
 
-func TestTheOwnerHearsOfNewsOnlyOnceWhatCameWithItHasArrived(t *testing.T) {
+func TestNewsIsGatheredAndOutlivesAConnectionThatEndsWithIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		follow := func(ctx context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
+		follow := func(_ context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
 			for i, pause := range []time.Duration{time.Second, time.Second, 2 * time.Millisecond} {
 				time.Sleep(pause)
 				options.Publish(spoke.Snapshot{Condition: spoke.Condition{State: report.Current, Reason: strconv.Itoa(i)}})
 			}
-			<-ctx.Done()
 			return refused
 		}
 		f := New(t.Context(), Options{DialQPS: 100, Follow: follow})

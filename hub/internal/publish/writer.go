@@ -77,7 +77,7 @@ func NewWriter(hub client.Writer, options Options) *Writer {
 // Collectors returns the Writer's metrics.
 func (w *Writer) Collectors() []prometheus.Collector {
 	return []prometheus.Collector{w.writes, w.throttled, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "spokewatch_writes_waiting", Help: "Patches in line for the fleet's write limit.",
+		Name: "spokewatch_writes_waiting", Help: "Patches in line for the fleet's write limit, or for the hub to answer others.",
 	}, func() float64 { return float64(w.turnstile.Waiting() + w.waves.waiting()) })}
 }
 
