@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -29,7 +30,11 @@ func newHubCommand() *cobra.Command {
 			// The heap is mostly connection buffers that live for hours and hold no pointers. Collecting
 			// them is cheap, and Go's default would leave as much again unused.
 			if os.Getenv("GOGC") == "" {
-				debug.SetGCPercent(20)
+				debug.SetGCPercent(15)
+			}
+			// The runtime never frees what it samples for the heap profile, so it samples only when that can be read.
+			if options.PprofAddress == "" {
+				runtime.MemProfileRate = 0
 			}
 			options.Metrics, options.HealthProbeAddress = daemon.metricsOptions(), daemon.healthAddress
 			return hub.Run(cmd.Context(), config, options)
