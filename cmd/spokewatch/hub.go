@@ -33,7 +33,7 @@ func newHubCommand() *cobra.Command {
 				debug.SetGCPercent(15)
 			}
 			// The runtime never frees what it samples for the heap profile, so it samples only when that can be read.
-			if options.PprofAddress == "" {
+			if options.PprofAddress == "" || options.PprofAddress == "0" {
 				runtime.MemProfileRate = 0
 			}
 			options.Metrics, options.HealthProbeAddress = daemon.metricsOptions(), daemon.healthAddress
