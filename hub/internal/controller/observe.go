@@ -21,7 +21,7 @@ func (r *reconciler) observe(c *cluster.Cluster, record *record, access inputs.A
 		}
 		// A Secret that was touched but not changed must not leave a second copy of the credentials.
 		record.input.Access.Endpoint = record.link.Endpoint()
-		seen.Snapshot = record.link.Snapshot()
+		seen.Snapshot = record.link.Take()
 		seen.Credentials.From, seen.Credentials.Until = record.link.Endpoint().Validity()
 	}
 	record.waking = c.Waking

@@ -75,9 +75,11 @@ type world struct {
 	hub    *fakeHub
 	events *events.FakeRecorder
 
-	mu     sync.Mutex
-	spoke  fakeSpoke
-	dials  int
+	mu    sync.Mutex
+	spoke fakeSpoke
+	dials int
+	// held, unless it is nil, keeps the workers from their next reconcile until it is closed.
+	held   chan struct{}
 	queues []workqueue.TypedDelayingInterface[types.NamespacedName]
 }
 
@@ -108,6 +110,20 @@ func (w *world) change(edit func(*fakeSpoke)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	edit(&w.spoke)
+}
+
+// holdWorkers makes every agent too busy to reconcile, until resume is called.
+func (w *world) holdWorkers() (resume func()) {
+	held := make(chan struct{})
+	w.change(func(*fakeSpoke) { w.held = held })
+	return func() { close(held) }
+}
+
+func (w *world) awaitTurn() {
+	var held chan struct{}
+	if w.change(func(*fakeSpoke) { held = w.held }); held != nil {
+		<-held
+	}
 }
 
 // follow stands in for spoke.Follow, and looks at the fake spoke once a second.
@@ -181,6 +197,7 @@ func (w *world) start(changes ...func(*Options)) (stop func()) {
 	}
 	go func() {
 		for name, stopped := queue.Get(); !stopped; name, stopped = queue.Get() {
+			w.awaitTurn()
 			result, err := r.Reconcile(ctx, reconcile.Request{NamespacedName: name})
 			if queue.Done(name); err != nil {
 				w.t.Error(err)

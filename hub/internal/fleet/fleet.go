@@ -83,7 +83,8 @@ type Request struct {
 	Lane pace.Lane
 	// Forced makes the first outcome count at once, even if it is a transient failure.
 	Forced bool
-	// Replaces is closed, and hands on its clocks, so that a new Link is no new start. It may be nil.
+	// Replaces is closed, and hands on its clocks and any reading not yet taken, so that a new Link is no
+	// new start. It may be nil.
 	Replaces *Link
 	// Notify is called whenever Snapshot has something new. It must not block.
 	Notify func(pace.Lane)
@@ -104,6 +105,7 @@ func (f *Fleet) Connect(request Request) *Link {
 		old.Close(request.Cause)
 		old.mu.Lock()
 		link.trouble.since, link.trouble.expires = old.trouble.since, old.trouble.expires
+		link.untaken = old.untaken
 		old.mu.Unlock()
 	}
 	// These outlive the call. If they held the request, each link would keep all those that it has replaced.

@@ -24,7 +24,7 @@ const (
 )
 
 // Snapshot is the latest that a Link knows. Its State is empty until the first attempt has an
-// outcome, and it has no facts while the spoke is not connected.
+// outcome. While the spoke is not connected it has no facts, but for those that Take adds.
 type Snapshot struct {
 	spoke.Snapshot
 	verdict
@@ -44,15 +44,15 @@ type Link struct {
 	endpoint *spoke.Endpoint
 	notify   func(pace.Lane)
 	cancel   context.CancelCauseFunc
-	// These belong to the supervising goroutine. failures counts those in a row, and newsAt is when an
-	// open connection last brought a change.
+	// lane and failures, which counts those in a row, belong to the supervising goroutine.
 	lane     pace.Lane
 	failures int
-	newsAt   time.Time
 
 	mu       sync.Mutex
 	snapshot Snapshot
-	trouble  trouble
+	// untaken is the last reading, or nil once the owner has taken it.
+	untaken *Snapshot
+	trouble trouble
 	// expiry tells the owner when the last proof runs out, since nothing else would.
 	expiry *time.Timer
 }
@@ -64,6 +64,25 @@ func (l *Link) Endpoint() *spoke.Endpoint { return l.endpoint }
 func (l *Link) Snapshot() Snapshot {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	return l.latest()
+}
+
+// Take is Snapshot for the one caller that acts on the facts. A connection may end before a busy owner
+// has seen its last reading, which may be a block. Those facts are then given once, under the present state.
+func (l *Link) Take() Snapshot {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	snapshot := l.latest()
+	if reading := l.untaken; reading != nil {
+		present := snapshot.Condition
+		snapshot.Snapshot, snapshot.Session = reading.Snapshot, reading.Session
+		snapshot.Condition, l.untaken = present, nil
+	}
+	return snapshot
+}
+
+// latest needs the lock.
+func (l *Link) latest() Snapshot {
 	snapshot := l.snapshot
 	// The clock is read here, and not by the timer, so that an agent that was frozen knows at once.
 	snapshot.Unproven = !time.Now().Before(l.trouble.expires)
@@ -106,8 +125,6 @@ func (l *Link) supervise(ctx context.Context, cause string) {
 
 // noteEnd publishes how a connection ended, and returns how long to wait before the next.
 func (l *Link) noteEnd(condition *spoke.Condition, readSince time.Time) time.Duration {
-	// The end has no facts, so the owner must first have had time to take the last news, which may be a block.
-	time.Sleep(time.Until(l.newsAt.Add(2 * gatherNews)))
 	limit, wasRead := maxBackoff, !readSince.IsZero()
 	sound := wasRead && time.Since(readSince) >= soundSessionAge
 	if wasRead {
@@ -199,10 +216,11 @@ func (l *Link) publish(snapshot Snapshot, judge func(now time.Time) verdict) {
 	snapshot.At = time.Now()
 	l.mu.Lock()
 	snapshot.verdict = judge(snapshot.At)
-	l.snapshot = snapshot
+	if l.snapshot = snapshot; snapshot.Session != 0 {
+		l.untaken = &snapshot
+	}
 	l.mu.Unlock()
 	if l.lane == pace.Blocking {
-		l.newsAt = snapshot.At
 		time.AfterFunc(gatherNews, func() { l.notify(pace.Blocking) })
 		return
 	}

@@ -150,13 +150,14 @@ func TestAWholeFleetsDialsAreSpreadOut(t *testing.T) {
 	})
 }
 
-func TestNewsIsGatheredAndOutlivesAConnectionThatEndsWithIt(t *testing.T) {
+func TestTheOwnerHearsOfNewsOnlyOnceWhatCameWithItHasArrived(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		follow := func(_ context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
+		follow := func(ctx context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
 			for i, pause := range []time.Duration{time.Second, time.Second, 2 * time.Millisecond} {
 				time.Sleep(pause)
 				options.Publish(spoke.Snapshot{Condition: spoke.Condition{State: report.Current, Reason: strconv.Itoa(i)}})
 			}
+			<-ctx.Done()
 			return refused
 		}
 		f := New(t.Context(), Options{DialQPS: 100, Follow: follow})
@@ -169,6 +170,26 @@ func TestNewsIsGatheredAndOutlivesAConnectionThatEndsWithIt(t *testing.T) {
 		}
 		if news := <-lanes; news != pace.Blocking || link.Snapshot().Reason != "2" {
 			t.Errorf("the news came in lane %d, with snapshot %s", news, link.Snapshot().Reason)
+		}
+	})
+}
+
+func TestAReadingOutlivesItsConnectionUntilItIsTaken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		follow := func(_ context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
+			options.Publish(spoke.Snapshot{Condition: current.Condition, ClusterID: new("one")})
+			return refused
+		}
+		f := New(t.Context(), Options{DialQPS: 100, Follow: follow})
+		t.Cleanup(f.Wait)
+		link := f.Connect(Request{Notify: ignore})
+		synctest.Wait()
+		if first := link.Take(); first.Condition != refused || first.ClusterID == nil {
+			t.Errorf("want the facts, under the state of the connection's end: %+v", first)
+		}
+		// Facts that were given again would let a gate's settling time pass with no spoke to confirm them.
+		if second := link.Take(); second.Condition != refused || second.ClusterID != nil {
+			t.Errorf("want no facts: %+v", second)
 		}
 	})
 }
