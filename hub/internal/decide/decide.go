@@ -67,6 +67,10 @@ func (m Memory) Written() Memory {
 	if !m.rival.yielding {
 		m.rival.own = m.report
 	}
+	if m.rival.replacing {
+		// A quick rival may put the same report back before the cache has shown this one. That counts as a new write.
+		m.rival.foreign = ""
+	}
 	return m
 }
 
@@ -166,7 +170,7 @@ func (d *draft) conclude(next report.Report, encoded string) *Decision {
 		decision.Change = change
 		decision.Notices = notices(d.published, &next, c.Labels[wellknown.LabelPinnedZone], change)
 	}
-	d.memory.report = encoded
+	d.memory.report, d.memory.rival.replacing = encoded, decision.Change.Annotations[wellknown.AnnotationReport] != nil
 	decision.Memory, decision.LookAgain = d.memory, d.lookAgain
 	return decision
 }

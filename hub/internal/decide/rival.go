@@ -33,8 +33,9 @@ type rivalry struct {
 	own, foreign string
 	count        int
 	last         time.Time
-	// yielding is true while the other writer's report is left standing.
-	yielding bool
+	// yielding is true while the other writer's report is left standing, and replacing if the last
+	// decision writes the agent's own.
+	yielding, replacing bool
 }
 
 // weighRival decides whether to leave another writer's report alone. Two agents that disagree would
