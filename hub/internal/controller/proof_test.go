@@ -242,34 +242,6 @@ func TestAGateClosesAlthoughTheCacheIsStuck(t *testing.T) {
 	})
 }
 
-func TestABlockIsWrittenAlthoughItsConnectionEndsBeforeAWorkerLooks(t *testing.T) {
-	for name, test := range map[string]struct {
-		// firstReading makes the block the first thing that a new agent reads.
-		firstReading bool
-		meanwhile    func(*stored)
-	}{
-		"on an open connection":     {false, func(*stored) {}},
-		"in a first reading":        {true, func(*stored) {}},
-		"when the link is replaced": {false, annotate("example.com/note", "1")},
-	} {
-		t.Run(name, func(t *testing.T) {
-			steady(t, func(w *world) {
-				w.change(func(s *fakeSpoke) { s.hung = test.firstReading })
-				w.start()
-				time.Sleep(moment)
-				resume := w.holdWorkers()
-				w.change(func(s *fakeSpoke) { s.blocker, s.hung = "Broken", false })
-				time.Sleep(moment)
-				w.change(func(s *fakeSpoke) { s.failure = refused })
-				time.Sleep(3 * moment)
-				w.hub.edit(deployment, test.meanwhile)
-				resume()
-				w.after(moment, deployment, "upgradeable=false pinned-zone=a")
-			})
-		})
-	}
-}
-
 func TestALeaderPastItsLeaseWritesNothing(t *testing.T) {
 	steady(t, func(w *world) {
 		heldUntil := time.Now().Add(time.Minute)

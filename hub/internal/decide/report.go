@@ -38,8 +38,7 @@ func (d *draft) nextReport(known *report.Report) (next report.Report, vouched bo
 	if !adopted && !d.memory.concluded && !isHearsayHarmless(last.State) {
 		// The state on the hub is another agent's word, or nobody's. It may stand until the proof
 		// expires, but is never written anew. News that closes a gate cannot wait for that.
-		hasReading := d.seen.State == report.Partial || d.seen.State != "" && d.seen.Session != 0
-		if adopted = hasReading && d.blocks(last); !adopted {
+		if adopted = d.seen.State == report.Partial && d.blocks(last); !adopted {
 			return report.Report{}, false
 		}
 	}

@@ -105,7 +105,7 @@ func (f *Fleet) Connect(request Request) *Link {
 		old.Close(request.Cause)
 		old.mu.Lock()
 		link.trouble.since, link.trouble.expires = old.trouble.since, old.trouble.expires
-		link.untaken = old.untaken
+		link.snapshot.Missed = old.missed()
 		old.mu.Unlock()
 	}
 	// These outlive the call. If they held the request, each link would keep all those that it has replaced.

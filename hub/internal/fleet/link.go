@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,7 +25,7 @@ const (
 )
 
 // Snapshot is the latest that a Link knows. Its State is empty until the first attempt has an
-// outcome. While the spoke is not connected it has no facts, but for those that Take adds.
+// outcome, and it has no facts while the spoke is not connected.
 type Snapshot struct {
 	spoke.Snapshot
 	verdict
@@ -35,6 +36,8 @@ type Snapshot struct {
 	Session uint64
 	// At is when the news arrived.
 	At time.Time
+	// Missed are readings that trouble or a new Link replaced before the owner took them. One may hold a block.
+	Missed []spoke.Snapshot
 }
 
 // Link is the supervised connection to one spoke.
@@ -50,8 +53,8 @@ type Link struct {
 
 	mu       sync.Mutex
 	snapshot Snapshot
-	// untaken is the last reading, or nil once the owner has taken it.
-	untaken *Snapshot
+	// taken is true once the owner has taken the snapshot.
+	taken   bool
 	trouble trouble
 	// expiry tells the owner when the last proof runs out, since nothing else would.
 	expiry *time.Timer
@@ -67,18 +70,23 @@ func (l *Link) Snapshot() Snapshot {
 	return l.latest()
 }
 
-// Take is Snapshot for the one caller that acts on the facts. A connection may end before a busy owner
-// has seen its last reading, which may be a block. Those facts are then given once, under the present state.
+// Take is Snapshot for the one caller that acts on it. It gives each missed reading once.
 func (l *Link) Take() Snapshot {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	snapshot := l.latest()
-	if reading := l.untaken; reading != nil {
-		present := snapshot.Condition
-		snapshot.Snapshot, snapshot.Session = reading.Snapshot, reading.Session
-		snapshot.Condition, l.untaken = present, nil
-	}
+	l.taken, l.snapshot.Missed = true, nil
 	return snapshot
+}
+
+// missed returns what the owner misses if the snapshot is replaced now. It needs the lock.
+func (l *Link) missed() []spoke.Snapshot {
+	earlier := l.snapshot.Missed
+	if l.taken || l.snapshot.Session == 0 {
+		return earlier
+	}
+	// The oldest is the last from before the trouble. Of the others only the newest is kept, to bound the memory.
+	return slices.Concat(earlier[:min(len(earlier), 1)], []spoke.Snapshot{l.snapshot.Snapshot})
 }
 
 // latest needs the lock.
@@ -216,9 +224,10 @@ func (l *Link) publish(snapshot Snapshot, judge func(now time.Time) verdict) {
 	snapshot.At = time.Now()
 	l.mu.Lock()
 	snapshot.verdict = judge(snapshot.At)
-	if l.snapshot = snapshot; snapshot.Session != 0 {
-		l.untaken = &snapshot
+	if snapshot.Tentative || snapshot.Session == 0 {
+		snapshot.Missed = l.missed()
 	}
+	l.snapshot, l.taken = snapshot, false
 	l.mu.Unlock()
 	if l.lane == pace.Blocking {
 		time.AfterFunc(gatherNews, func() { l.notify(pace.Blocking) })

@@ -174,22 +174,35 @@ func TestTheOwnerHearsOfNewsOnlyOnceWhatCameWithItHasArrived(t *testing.T) {
 	})
 }
 
-func TestAReadingOutlivesItsConnectionUntilItIsTaken(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		follow := func(_ context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
-			options.Publish(spoke.Snapshot{Condition: current.Condition, ClusterID: new("one")})
-			return refused
-		}
-		f := New(t.Context(), Options{DialQPS: 100, Follow: follow})
-		t.Cleanup(f.Wait)
-		link := f.Connect(Request{Notify: ignore})
-		synctest.Wait()
-		if first := link.Take(); first.Condition != refused || first.ClusterID == nil {
-			t.Errorf("want the facts, under the state of the connection's end: %+v", first)
-		}
-		// Facts that were given again would let a gate's settling time pass with no spoke to confirm them.
-		if second := link.Take(); second.Condition != refused || second.ClusterID != nil {
-			t.Errorf("want no facts: %+v", second)
-		}
-	})
+func TestOnlyTroubleLeavesAReadingMissed(t *testing.T) {
+	thin := spoke.Snapshot{Condition: spoke.Condition{State: report.Partial, Incomplete: true}}
+	for name, test := range map[string]struct {
+		readings []spoke.Snapshot
+		ends     bool
+		want     []spoke.Snapshot
+	}{
+		"the connection ends":       {[]spoke.Snapshot{current}, true, []spoke.Snapshot{current}},
+		"a thinner reading follows": {[]spoke.Snapshot{current, thin}, false, []spoke.Snapshot{current}},
+		"many follow":               {[]spoke.Snapshot{current, thin, thin, thin}, true, []spoke.Snapshot{current, thin}},
+		"a whole reading follows":   {[]spoke.Snapshot{current, thin, current}, false, nil},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			follow := func(ctx context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
+				for _, reading := range test.readings {
+					options.Publish(reading)
+				}
+				if !test.ends {
+					<-ctx.Done()
+				}
+				return refused
+			}
+			f := New(t.Context(), Options{DialQPS: 100, Follow: follow})
+			t.Cleanup(f.Wait)
+			link := f.Connect(Request{Notify: ignore})
+			synctest.Wait()
+			if first, second := link.Take().Missed, link.Take().Missed; !slices.Equal(first, test.want) || len(second) > 0 {
+				t.Errorf("%s: missed %v, and then %v", name, first, second)
+			}
+		})
+	}
 }
