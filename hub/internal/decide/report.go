@@ -32,13 +32,14 @@ func (d *draft) nextReport(known *report.Report) (next report.Report, vouched bo
 		last = last.WithoutVerdicts()
 	}
 	d.carryPinRequest(&last)
+	d.heedMissed(&last)
 	d.interpret(last)
 
 	adopted := adoptsState(last, d.seen)
 	if !adopted && !d.memory.concluded && !isHearsayHarmless(last.State) {
 		// The state on the hub is another agent's word, or nobody's. It may stand until the proof
 		// expires, but is never written anew. News that closes a gate cannot wait for that.
-		if adopted = d.seen.State == report.Partial && d.blocks(last); !adopted {
+		if adopted = d.seen.State == report.Partial && d.blocks(last, d.cluster.Labels); !adopted {
 			return report.Report{}, false
 		}
 	}
@@ -92,13 +93,15 @@ func (d *draft) merge(last report.Report) (report.Report, spoke.Waits) {
 	return d.seen.Merge(last, settings)
 }
 
-// blocks reports whether the observed facts close one of the cluster's gates for a cause, and not only
-// because a source has yet to be read.
-func (d *draft) blocks(last report.Report) bool {
+// blocks reports whether the observed facts close a gate in any of these sets of labels for a cause,
+// and not only because a source has yet to be read.
+func (d *draft) blocks(last report.Report, sets ...map[string]string) bool {
 	next, _ := d.merge(last)
-	labels := d.wantedLabels(next)
-	return slices.ContainsFunc(gate.Closed(d.cluster.Labels, labels), func(key string) bool {
-		return !report.IsVerdict(key) || labels[key] != string(readiness.Unknown)
+	after := d.wantedLabels(next)
+	return slices.ContainsFunc(sets, func(before map[string]string) bool {
+		return slices.ContainsFunc(gate.Closed(before, after), func(key string) bool {
+			return !report.IsVerdict(key) || after[key] != string(readiness.Unknown)
+		})
 	})
 }
 

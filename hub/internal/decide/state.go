@@ -3,7 +3,6 @@ package decide
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
@@ -21,20 +20,9 @@ const (
 
 // interpret turns what the link saw into what it means for this cluster, whose last report is given.
 func (d *draft) interpret(last report.Report) {
-	d.heedMissed(last)
 	d.expire(last)
 	d.identify(last)
 	d.excuseWaking(last)
-}
-
-// heedMissed takes away the grace if a reading that came too late to be used would have closed a gate.
-// Its facts stay out of the report, where they might open another.
-func (d *draft) heedMissed(last report.Report) {
-	d.seen.Unproven = d.seen.Unproven || slices.ContainsFunc(d.seen.Missed, func(reading spoke.Snapshot) bool {
-		then := *d
-		then.seen.Snapshot.Snapshot = reading
-		return then.blocks(last)
-	})
 }
 
 // expire ends the benefit of the doubt once there is no recent proof.

@@ -22,6 +22,8 @@ const (
 	// Objects that change together arrive on separate watches. This wait lets their news share one patch,
 	// where the second would otherwise wait for the first and double the hub's work.
 	gatherNews = 5 * time.Millisecond
+	// maxMissed bounds the readings that a Link keeps for an owner that is busy.
+	maxMissed = 8
 )
 
 // Snapshot is the latest that a Link knows. Its State is empty until the first attempt has an
@@ -36,7 +38,7 @@ type Snapshot struct {
 	Session uint64
 	// At is when the news arrived.
 	At time.Time
-	// Missed are readings that trouble or a new Link replaced before the owner took them. One may hold a block.
+	// Missed are readings that were replaced before the owner took them. One may hold a block.
 	Missed []spoke.Snapshot
 }
 
@@ -47,9 +49,11 @@ type Link struct {
 	endpoint *spoke.Endpoint
 	notify   func(pace.Lane)
 	cancel   context.CancelCauseFunc
-	// lane and failures, which counts those in a row, belong to the supervising goroutine.
+	// These belong to the supervising goroutine. failures counts those in a row, and newsAt is when an
+	// open connection last brought a change.
 	lane     pace.Lane
 	failures int
+	newsAt   time.Time
 
 	mu       sync.Mutex
 	snapshot Snapshot
@@ -85,8 +89,8 @@ func (l *Link) missed() []spoke.Snapshot {
 	if l.taken || l.snapshot.Session == 0 {
 		return earlier
 	}
-	// The oldest is the last from before the trouble. Of the others only the newest is kept, to bound the memory.
-	return slices.Concat(earlier[:min(len(earlier), 1)], []spoke.Snapshot{l.snapshot.Snapshot})
+	// The oldest stay, since a spoke in trouble may go on to give many readings that lack the same source.
+	return slices.Concat(earlier[:min(len(earlier), maxMissed-1)], []spoke.Snapshot{l.snapshot.Snapshot})
 }
 
 // latest needs the lock.
@@ -133,6 +137,8 @@ func (l *Link) supervise(ctx context.Context, cause string) {
 
 // noteEnd publishes how a connection ended, and returns how long to wait before the next.
 func (l *Link) noteEnd(condition *spoke.Condition, readSince time.Time) time.Duration {
+	// A missed reading only closes gates. This wait lets an owner that is not busy publish its facts too.
+	time.Sleep(time.Until(l.newsAt.Add(2 * gatherNews)))
 	limit, wasRead := maxBackoff, !readSince.IsZero()
 	sound := wasRead && time.Since(readSince) >= soundSessionAge
 	if wasRead {
@@ -223,13 +229,11 @@ func (l *Link) moveExpiry(move func()) {
 func (l *Link) publish(snapshot Snapshot, judge func(now time.Time) verdict) {
 	snapshot.At = time.Now()
 	l.mu.Lock()
-	snapshot.verdict = judge(snapshot.At)
-	if snapshot.Tentative || snapshot.Session == 0 {
-		snapshot.Missed = l.missed()
-	}
+	snapshot.verdict, snapshot.Missed = judge(snapshot.At), l.missed()
 	l.snapshot, l.taken = snapshot, false
 	l.mu.Unlock()
 	if l.lane == pace.Blocking {
+		l.newsAt = snapshot.At
 		time.AfterFunc(gatherNews, func() { l.notify(pace.Blocking) })
 		return
 	}

@@ -150,14 +150,13 @@ func TestAWholeFleetsDialsAreSpreadOut(t *testing.T) {
 	})
 }
 
-func TestTheOwnerHearsOfNewsOnlyOnceWhatCameWithItHasArrived(t *testing.T) {
+func TestNewsIsGatheredAndOutlivesAConnectionThatEndsWithIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		follow := func(ctx context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
+		follow := func(_ context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
 			for i, pause := range []time.Duration{time.Second, time.Second, 2 * time.Millisecond} {
 				time.Sleep(pause)
 				options.Publish(spoke.Snapshot{Condition: spoke.Condition{State: report.Current, Reason: strconv.Itoa(i)}})
 			}
-			<-ctx.Done()
 			return refused
 		}
 		f := New(t.Context(), Options{DialQPS: 100, Follow: follow})
@@ -174,8 +173,9 @@ func TestTheOwnerHearsOfNewsOnlyOnceWhatCameWithItHasArrived(t *testing.T) {
 	})
 }
 
-func TestOnlyTroubleLeavesAReadingMissed(t *testing.T) {
+func TestEachReadingThatWasNotTakenIsGivenOnce(t *testing.T) {
 	thin := spoke.Snapshot{Condition: spoke.Condition{State: report.Partial, Incomplete: true}}
+	thins := func(count int) []spoke.Snapshot { return slices.Repeat([]spoke.Snapshot{thin}, count) }
 	for name, test := range map[string]struct {
 		readings []spoke.Snapshot
 		ends     bool
@@ -183,8 +183,7 @@ func TestOnlyTroubleLeavesAReadingMissed(t *testing.T) {
 	}{
 		"the connection ends":       {[]spoke.Snapshot{current}, true, []spoke.Snapshot{current}},
 		"a thinner reading follows": {[]spoke.Snapshot{current, thin}, false, []spoke.Snapshot{current}},
-		"many follow":               {[]spoke.Snapshot{current, thin, thin, thin}, true, []spoke.Snapshot{current, thin}},
-		"a whole reading follows":   {[]spoke.Snapshot{current, thin, current}, false, nil},
+		"very many follow":          {append([]spoke.Snapshot{current}, thins(50)...), true, append([]spoke.Snapshot{current}, thins(maxMissed-1)...)},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			follow := func(ctx context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
@@ -199,7 +198,8 @@ func TestOnlyTroubleLeavesAReadingMissed(t *testing.T) {
 			f := New(t.Context(), Options{DialQPS: 100, Follow: follow})
 			t.Cleanup(f.Wait)
 			link := f.Connect(Request{Notify: ignore})
-			synctest.Wait()
+			// The end of a connection is published a moment after its last news.
+			time.Sleep(3 * gatherNews)
 			if first, second := link.Take().Missed, link.Take().Missed; !slices.Equal(first, test.want) || len(second) > 0 {
 				t.Errorf("%s: missed %v, and then %v", name, first, second)
 			}

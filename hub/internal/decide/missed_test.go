@@ -1,0 +1,59 @@
+package decide
+
+import (
+	"maps"
+	"testing"
+
+	"github.com/spokewatch/spokewatch/pkg/report"
+	"github.com/spokewatch/spokewatch/spoke"
+)
+
+func having(missed, seen Observation) Observation {
+	seen.Missed = []spoke.Snapshot{missed.Snapshot.Snapshot}
+	return seen
+}
+
+var dropped = trouble(report.Unreachable, "ConnectionLost", tentative)
+
+func TestAMissedBlockStopsAReopeningThatWaitsToBeWritten(t *testing.T) {
+	broken := reading(blocked("Broken", ""))
+	s := newScene(t).see(broken)
+	labels, annotations := maps.Clone(s.labels), maps.Clone(s.annotations)
+	s.see(reading()).expect("upgradeable=true")
+	s.labels, s.annotations = labels, annotations
+	s.see(having(broken, dropped)).expect("state=unreachable")
+}
+
+func TestAMissedBlockClosesAGateThatIsOpenOnlyOnTheManagedCluster(t *testing.T) {
+	broken := reading(blocked("Broken", ""))
+	seen := having(broken, dropped)
+	seen.MirrorLabels = parseLabels("state=current upgradeable=true")
+	newScene(t).see(broken).see(seen).expect("state=unreachable")
+}
+
+func TestAfterAMissedBlockAVerdictWaitsForEverySource(t *testing.T) {
+	s := newScene(t).see(noBudgetBlocks)
+	if s.see(having(aBudgetBlocks, noBudgetBlocks)).wrote || s.see(having(noBudgetBlocks, budgetsPending)).wrote {
+		t.Errorf("nothing was in doubt, and it wrote %v", s.decision.Change)
+	}
+	s.see(having(aBudgetBlocks, budgetsPending)).expect("state=current upgrade-ready=unknown upgrade-target=4.19.3")
+	s.see(budgetsPending).expect("upgrade-ready=unknown")
+	s.see(noBudgetBlocks).expect("upgrade-ready=true")
+}
+
+func TestMissedTroubleEndsTheGraceOnlyIfItWouldHaveHadNone(t *testing.T) {
+	of := func(id string) func(*Observation) { return func(seen *Observation) { seen.ClusterID = &id } }
+	for name, test := range map[string]struct {
+		missed Observation
+		want   string
+	}{
+		"a source is forbidden":   {reading(of("one"), partial), "state=unreachable"},
+		"another cluster answers": {reading(of("two")), "state=unreachable"},
+		"a source times out":      {reading(of("one"), partial, func(seen *Observation) { seen.Transient = true }), "state=current"},
+		"a source is slow":        {reading(partial, func(seen *Observation) { seen.Incomplete = true }), "state=current"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			newScene(t).see(reading(of("one"))).see(having(test.missed, dropped)).expect(test.want + " pinned-zone=a")
+		})
+	}
+}
