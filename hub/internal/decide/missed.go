@@ -3,6 +3,7 @@ package decide
 import (
 	"slices"
 
+	"github.com/spokewatch/spokewatch/internal/gate"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/spoke"
 )
@@ -24,8 +25,14 @@ func (d *draft) heedMissed(last *report.Report) {
 func (d *draft) wouldClose(reading spoke.Snapshot, last report.Report) bool {
 	then := *d
 	then.seen.Snapshot.Snapshot = reading
+	decided := d.wantedLabels(last)
+	last.State = d.standingState(last)
 	// A gate may also be open only on the ManagedCluster, or only in a report that waits to be written.
-	if then.blocks(last, d.cluster.Labels, d.seen.MirrorLabels, d.wantedLabels(last)) {
+	if then.blocks(last, d.cluster.Labels, d.seen.MirrorLabels, decided) {
+		return true
+	}
+	// A current reading also closes a verdict with no cause to name, as when an optional source is forbidden.
+	if next, _ := then.merge(last); reading.State == report.Current && len(gate.Closed(decided, d.wantedLabels(next))) > 0 {
 		return true
 	}
 	then.identify(last)

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/spokewatch/spokewatch/pkg/report"
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/spoke"
 )
 
@@ -56,4 +57,33 @@ func TestMissedTroubleEndsTheGraceOnlyIfItWouldHaveHadNone(t *testing.T) {
 			newScene(t).see(reading(of("one"))).see(having(test.missed, dropped)).expect(test.want + " pinned-zone=a")
 		})
 	}
+}
+
+func TestAMissedRefusalOfAnOptionalSourceClosesTheVerdicts(t *testing.T) {
+	newScene(t).see(noBudgetBlocks).see(having(budgetsForbidden, dropped)).expect("state=unreachable upgrade-ready=unknown")
+	newScene(t).see(noBudgetBlocks).see(having(budgetsForbidden, budgetsPending)).expect("state=current upgrade-ready=unknown")
+	newScene(t).see(noBudgetBlocks).see(having(budgetsPending, dropped)).expect("state=current upgrade-ready=true")
+}
+
+func TestWithoutAReportOnlyAMissedBlockEndsTheGrace(t *testing.T) {
+	s := newScene(t).see(noBudgetBlocks)
+	delete(s.annotations, wellknown.AnnotationReport)
+	s.restart()
+	for _, harmless := range []Observation{noBudgetBlocks, budgetsPending} {
+		if s.see(having(harmless, dropped)).wrote {
+			t.Errorf("a healthy reading was missed, and it wrote %v", s.decision.Change)
+		}
+	}
+	s.see(having(aBudgetBlocks, dropped)).expect("state=unreachable upgrade-ready=unknown")
+}
+
+func TestAMissedBlockClosesTheManagedClusterOfAClusterRestoredWithNoLabels(t *testing.T) {
+	const open = "state=current upgradeable=true"
+	redialling := having(reading(blocked("Broken", "")), Observation{})
+	redialling.MirrorLabels = parseLabels(open)
+	s := newScene(t).see(redialling)
+	if s.decision == nil {
+		t.Fatal("nothing was decided")
+	}
+	expectLabels(t, s.mirror(parseLabels(open)), "state=stale upgradeable=true")
 }

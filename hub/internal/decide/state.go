@@ -25,9 +25,14 @@ func (d *draft) interpret(last report.Report) {
 	d.excuseWaking(last)
 }
 
+// standingState is the state that readers of the hub go by. A restore may have left it only in a label.
+func (d *draft) standingState(last report.Report) report.State {
+	return cmp.Or(last.State, report.State(d.cluster.Labels[wellknown.LabelState]), report.State(d.seen.MirrorLabels[wellknown.LabelState]))
+}
+
 // expire ends the benefit of the doubt once there is no recent proof.
 func (d *draft) expire(last report.Report) {
-	standing := cmp.Or(last.State, report.State(d.cluster.Labels[wellknown.LabelState]))
+	standing := d.standingState(last)
 	switch seen := &d.seen; {
 	case !seen.Unproven:
 	case seen.State == report.Current, seen.State == "" && !isHearsayHarmless(standing) && standing != "":
