@@ -27,12 +27,13 @@ func (d *draft) wouldClose(reading spoke.Snapshot, last report.Report) bool {
 	then.seen.Snapshot.Snapshot = reading
 	decided := d.wantedLabels(last)
 	last.State = d.standingState(last)
+	after := then.mergedLabels(last)
 	// A gate may also be open only on the ManagedCluster, or only in a report that waits to be written.
-	if then.blocks(last, d.cluster.Labels, d.seen.MirrorLabels, decided) {
+	if blocks(d.cluster.Labels, after) || blocks(d.seen.MirrorLabels, after) || blocks(decided, after) {
 		return true
 	}
 	// A current reading also closes a verdict with no cause to name, as when an optional source is forbidden.
-	if next, _ := then.merge(last); reading.State == report.Current && len(gate.Closed(decided, d.wantedLabels(next))) > 0 {
+	if reading.State == report.Current && len(gate.Closed(decided, after)) > 0 {
 		return true
 	}
 	then.identify(last)

@@ -39,7 +39,7 @@ func (d *draft) nextReport(known *report.Report) (next report.Report, vouched bo
 	if !adopted && !d.memory.concluded && !isHearsayHarmless(last.State) {
 		// The state on the hub is another agent's word, or nobody's. It may stand until the proof
 		// expires, but is never written anew. News that closes a gate cannot wait for that.
-		if adopted = d.seen.State == report.Partial && d.blocks(last, d.cluster.Labels); !adopted {
+		if adopted = d.seen.State == report.Partial && blocks(d.cluster.Labels, d.mergedLabels(last)); !adopted {
 			return report.Report{}, false
 		}
 	}
@@ -93,15 +93,17 @@ func (d *draft) merge(last report.Report) (report.Report, spoke.Waits) {
 	return d.seen.Merge(last, settings)
 }
 
-// blocks reports whether the observed facts close a gate in any of these sets of labels for a cause,
-// and not only because a source has yet to be read.
-func (d *draft) blocks(last report.Report, sets ...map[string]string) bool {
+// mergedLabels are the labels that the observed facts would give, laid over a report.
+func (d *draft) mergedLabels(last report.Report) map[string]string {
 	next, _ := d.merge(last)
-	after := d.wantedLabels(next)
-	return slices.ContainsFunc(sets, func(before map[string]string) bool {
-		return slices.ContainsFunc(gate.Closed(before, after), func(key string) bool {
-			return !report.IsVerdict(key) || after[key] != string(readiness.Unknown)
-		})
+	return d.wantedLabels(next)
+}
+
+// blocks reports whether a change of labels closes a gate for a cause, and not only because a source
+// has yet to be read.
+func blocks(before, after map[string]string) bool {
+	return slices.ContainsFunc(gate.Closed(before, after), func(key string) bool {
+		return !report.IsVerdict(key) || after[key] != string(readiness.Unknown)
 	})
 }
 
