@@ -48,7 +48,7 @@ func (k *knowledge) any(matches func(*sourceState) bool) bool {
 	return false
 }
 
-// inRound reports whether a read of a required source is under way.
+// inRound reports whether a read of a required source is under way, other than a retry within the round.
 func (k *knowledge) inRound() bool {
 	return k.any(func(s *sourceState) bool { return s.Required && s.activity == reading })
 }

@@ -50,6 +50,7 @@ func (s *session) startDue(ctx context.Context) (next time.Time) {
 	round := !now.Before(s.roundDue)
 	if round {
 		s.roundDue = now.Add(s.refresh)
+		s.countMissedRetry()
 	}
 	next = s.roundDue
 	for i := range s.sources {
@@ -69,6 +70,19 @@ func (s *session) startDue(ctx context.Context) (next time.Time) {
 		}
 	}
 	return next
+}
+
+// countMissedRetry keeps the back-off of a source that fails slowly in step with the others'. It misses
+// their retries, and would otherwise bring on extra rounds with its own shorter waits.
+func (s *session) countMissedRetry() {
+	if !s.any(func(state *sourceState) bool { return s.needs(state) && state.failure() != nil }) {
+		return
+	}
+	for i := range s.sources {
+		if state := &s.sources[i]; state.Required && (state.activity == reading || state.activity == retrying) {
+			state.failures++
+		}
+	}
 }
 
 // nextProbe is a little early, by chance, so that a fleet's probes spread out.

@@ -84,7 +84,7 @@ func (s *session) judge() *remote.Failure {
 	failure := s.clusterFailure(s.conn.Broken(), s.conn.Answered())
 	if !s.inRound() {
 		for i := range s.sources {
-			s.sources[i].newlyFailed = false
+			s.sources[i].newlyFailed, s.sources[i].failedInRound = false, false
 		}
 	}
 	return failure

@@ -21,6 +21,9 @@ type activity int
 const (
 	idle activity = iota
 	reading
+	// retrying is reading again, after a failure in a round that has not ended. No round waits for it:
+	// sources that fail slowly and out of step would keep one open, and so unjudged, by turns.
+	retrying
 	watching
 )
 
@@ -36,6 +39,8 @@ type sourceState struct {
 	watchFailure *remote.Failure
 	// newlyFailed is true, until the end of the round, if the last read failed and the one before did not.
 	newlyFailed bool
+	// failedInRound is true, until the end of the round, if the last read failed.
+	failedInRound bool
 	// lostWatch is true from the end of a watch to the end of the next read.
 	lostWatch bool
 	// failures and briefWatches count those in a row, for backing off.
@@ -54,7 +59,9 @@ func (s *sourceState) lostConnection() bool {
 
 // start reads a source, and follows it for as long as its watch lasts. With onlyProbe, it only probes it.
 func (s *session) start(ctx context.Context, state *sourceState, onlyProbe bool) {
-	state.activity = reading
+	if state.activity = reading; state.failedInRound {
+		state.activity = retrying
+	}
 	known := s.facts
 	s.workers.Go(func() {
 		var result source.Reading
@@ -131,6 +138,7 @@ func (s *session) onRead(state *sourceState, result source.Reading, watched bool
 	if !watched || state.briefWatches < maxBriefWatches {
 		state.watchFailure = watchFailure
 	}
+	state.failedInRound = state.Required && state.failure() != nil
 	switch failure := state.failure(); {
 	case watched:
 		state.activity, state.failures = watching, 0

@@ -7,8 +7,8 @@
 // never authenticated again, and stays open while etcd is dead, so only a new read proves anything.
 //
 // The session keeps facts rather than objects, and publishes them as snapshots. A source that fails
-// is retried alone. The session ends only when the whole cluster fails or the connection does, and
-// reconnecting is left to its caller.
+// is retried while the others stay watched. The session ends only when the whole cluster fails or the
+// connection does, and reconnecting is left to its caller.
 package spoke
 
 import (

@@ -17,6 +17,10 @@ func attemptsAllowed(since time.Time) int {
 	return int(math.Log2(time.Since(since).Seconds()/0.75+1)) + 3
 }
 
+// openingRounds are the reads that need no back-off when a fault begins: one for each of the three
+// required watches that ends, and one when the probe first fails.
+const openingRounds = 4
+
 func TestEachFaultGivesItsStateKeepsTheFactsAndCostsOneWrite(t *testing.T) {
 	scene := newScene(t)
 	scene.Agent()
@@ -80,8 +84,8 @@ func TestEachFaultGivesItsStateKeepsTheFactsAndCostsOneWrite(t *testing.T) {
 				t.Errorf("%d writes, want 1", writes)
 			}
 			dials, reads := stats.Dials-test.before.Dials, stats.Requests[simulator.Nodes]-test.before.Requests[simulator.Nodes]
-			if allowed := attemptsAllowed(start); dials > allowed || reads > allowed {
-				t.Errorf("%d dials and %d reads of Nodes, want at most %d", dials, reads, allowed)
+			if allowed := attemptsAllowed(start); dials > allowed || reads > allowed+openingRounds {
+				t.Errorf("%d dials and %d reads of Nodes, want at most %d and %d", dials, reads, allowed, allowed+openingRounds)
 			}
 			if message := cluster.Report().Message; strings.Contains(message, "127.0.0.1") || strings.Contains(message, "failed at") {
 				t.Errorf("the message quotes the spoke or an address: %s", message)

@@ -1,0 +1,106 @@
+package spoke
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/spokewatch/spokewatch/pkg/report"
+	"github.com/spokewatch/spokewatch/spoke/internal/remote"
+)
+
+var requiredCollections = []string{versions, nodes, etcds, infrastructures, namespaces}
+
+func delayed(delay time.Duration, f fault) fault {
+	return func(request *http.Request) (*http.Response, error) {
+		select {
+		case <-time.After(delay):
+			return f(request)
+		case <-request.Context().Done():
+			return nil, request.Context().Err()
+		}
+	}
+}
+
+func eachSeed(t *testing.T, test func(t *testing.T, upTo func(time.Duration) time.Duration)) {
+	for seed := range uint64(30) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			synctest.Test(t, func(t *testing.T) {
+				test(t, func(limit time.Duration) time.Duration { return time.Duration(random.Int64N(int64(limit))) })
+			})
+		})
+	}
+}
+
+func TestAStalledClusterIsJudgedOnceEachSourceHasTimedOut(t *testing.T) {
+	eachSeed(t, func(t *testing.T, upTo func(time.Duration) time.Duration) {
+		f := newFakeSpoke()
+		session := f.follow(t)
+		f.failNewRequests(everything, stall)
+		for _, collection := range []string{versions, etcds, nodes} {
+			time.Sleep(upTo(3 * time.Second))
+			f.fail(collection, stall)
+		}
+		if expect(t, session.after(remote.Timeout), "unreachable Timeout"); session.published() != 1 {
+			t.Errorf("%d snapshots, want only the one from before the outage", session.published())
+		}
+	})
+}
+
+func TestSourcesThatStallOutOfStepAreReportedAgainAndAgain(t *testing.T) {
+	eachSeed(t, func(t *testing.T, upTo func(time.Duration) time.Duration) {
+		f := newFakeSpoke()
+		session := f.follow(t)
+		f.fail(versions, stall)
+		time.Sleep(upTo(remote.Timeout))
+		f.fail(nodes, stall)
+		expect(t, session.after(remote.Timeout), "partial Timeout etcd")
+
+		// Only a repeated failure tells the caller that trouble has outlasted the grace.
+		before := session.published()
+		if session.after(25 * time.Second); session.published() == before {
+			t.Error("no later failure was published")
+		}
+		f.fail(versions, nil)
+		f.fail(nodes, nil)
+		expect(t, session.after(time.Minute), healthy)
+	})
+}
+
+func TestASlowSourceDoesNotHoldUpAnothersRetry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeSpoke()
+		session := f.follow(t)
+		f.fail(nodes, stall)
+		f.fail(versions, status(http.StatusInternalServerError))
+		session.after(500 * time.Millisecond)
+		f.fail(versions, nil)
+		f.put(versions, clusterVersion("Degraded"))
+		if got := session.after(2 * time.Second); got.Upgrade == nil || got.Upgrade.Reason != "Degraded" {
+			t.Errorf("the block has not arrived: %+v", got.Upgrade)
+		}
+	})
+}
+
+func TestSourcesThatFailAtDifferentSpeedsBackOffTogether(t *testing.T) {
+	eachSeed(t, func(t *testing.T, upTo func(time.Duration) time.Duration) {
+		f := newFakeSpoke()
+		for _, collection := range requiredCollections {
+			f.fail(collection, delayed(upTo(remote.Timeout), body("{}")))
+		}
+		f.fail(nodes, body("{}"))
+		session := f.follow(t)
+		if got := session.after(remote.Timeout); got.State != report.Partial || strings.Count(got.Message, "cannot be followed") != len(requiredCollections) {
+			t.Fatalf("once each has failed: %+v", got.Condition)
+		}
+		// The first read, and retries at 1, 3, 7, 15, 31 and 63 s, as if Nodes had failed alone.
+		if session.after(2*time.Minute - remote.Timeout); f.readsOf(nodes) != 7 {
+			t.Errorf("%d reads of Nodes in two minutes, want 7", f.readsOf(nodes))
+		}
+	})
+}
