@@ -48,7 +48,12 @@ func (k *knowledge) any(matches func(*sourceState) bool) bool {
 	return false
 }
 
-// inRound reports whether a read of a required source is under way, other than a retry within the round.
+// anyFailing reports whether a source that the cluster's state depends on is failing.
+func (k *knowledge) anyFailing() bool {
+	return k.any(func(s *sourceState) bool { return k.needs(s) && s.failure() != nil })
+}
+
+// inRound reports whether a read of a required source is under way. A round waits for each source once.
 func (k *knowledge) inRound() bool {
 	return k.any(func(s *sourceState) bool { return s.Required && s.activity == reading })
 }

@@ -15,6 +15,17 @@ import (
 
 var requiredCollections = []string{versions, nodes, etcds, infrastructures, namespaces}
 
+// slowReads delays the true answer to every request but a watch.
+func slowReads(delay time.Duration) fault {
+	passOn := func(*http.Request) (*http.Response, error) { return nil, nil }
+	return func(request *http.Request) (*http.Response, error) {
+		if request.URL.Query().Has("watch") {
+			return passOn(request)
+		}
+		return delayed(delay, passOn)(request)
+	}
+}
+
 func delayed(delay time.Duration, f fault) fault {
 	return func(request *http.Request) (*http.Response, error) {
 		select {
@@ -101,6 +112,57 @@ func TestSourcesThatFailAtDifferentSpeedsBackOffTogether(t *testing.T) {
 		// The first read, and retries at 1, 3, 7, 15, 31 and 63 s, as if Nodes had failed alone.
 		if session.after(2*time.Minute - remote.Timeout); f.readsOf(nodes) != 7 {
 			t.Errorf("%d reads of Nodes in two minutes, want 7", f.readsOf(nodes))
+		}
+	})
+}
+
+func TestASlowSourceThatIsLeftFailingAloneIsRetriedSoon(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeSpoke()
+		session := f.follow(t)
+		f.fail(nodes, stall)
+		f.fail(etcds, status(http.StatusInternalServerError))
+		session.after(5 * time.Second)
+		f.failNewRequests(nodes, nil)
+		f.failNewRequests(etcds, nil)
+		expect(t, session.after(5*time.Second), "partial Timeout etcd upgrade")
+		expect(t, session.after(time.Second), healthy)
+	})
+}
+
+func TestABlockIsPublishedThoughItsRoundEndsTheSession(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeSpoke()
+		session := f.follow(t)
+		f.failNewRequests(infrastructures, status(http.StatusInternalServerError))
+		f.failNewRequests(namespaces, status(http.StatusInternalServerError))
+		f.fail(versions, slowReads(500*time.Millisecond))
+		f.put(versions, clusterVersion("Degraded"))
+		expect(t, session.after(time.Second), "unreachable ConnectionLost")
+		if got := session.snapshots[session.published()-1].Upgrade; got == nil || got.Reason != "Degraded" {
+			t.Errorf("the last snapshot has %+v", got)
+		}
+	})
+}
+
+func TestSlowReadsThatSucceedDoNotHideAnothersFailure(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeSpoke()
+		session := f.follow(t)
+		time.Sleep(soundWatchAge + time.Second)
+		slow := slowReads(8 * time.Second)
+		f.failNewRequests(infrastructures, slow)
+		f.failNewRequests(namespaces, slowReads(7700*time.Millisecond))
+		f.fail(nodes, status(http.StatusInternalServerError))
+		for period := range 3 {
+			before := session.published()
+			for i := range 10 {
+				f.fail([]string{versions, etcds}[i%2], slow)
+				time.Sleep(7 * time.Second)
+			}
+			if expect(t, session.after(0), "partial ServerError etcd upgrade"); session.published() == before {
+				t.Errorf("no failure was published in period %d", period)
+			}
 		}
 	})
 }

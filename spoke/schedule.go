@@ -75,11 +75,11 @@ func (s *session) startDue(ctx context.Context) (next time.Time) {
 // countMissedRetry keeps the back-off of a source that fails slowly in step with the others'. It misses
 // their retries, and would otherwise bring on extra rounds with its own shorter waits.
 func (s *session) countMissedRetry() {
-	if !s.any(func(state *sourceState) bool { return s.needs(state) && state.failure() != nil }) {
+	if !s.anyFailing() {
 		return
 	}
 	for i := range s.sources {
-		if state := &s.sources[i]; state.Required && (state.activity == reading || state.activity == retrying) {
+		if state := &s.sources[i]; state.Required && (state.activity == reading || state.activity == rereading) {
 			state.failures++
 		}
 	}

@@ -54,6 +54,10 @@ func (s *session) run(ctx context.Context) *remote.Failure {
 			handle()
 		}
 		if failure := s.judge(); failure != nil {
+			// The read that ended the round may have brought a block.
+			if s.publisher.changed && s.publisher.last != nil && !s.conn.Broken() {
+				s.publish(time.Now())
+			}
 			return failure
 		}
 		wake, done := s.advance(ctx)
@@ -70,13 +74,17 @@ func (s *session) advance(ctx context.Context) (wake time.Time, done bool) {
 	now := time.Now()
 	s.prove()
 	wake = s.startDue(ctx)
-	if snapshot := s.publisher.next(&s.knowledge, now); snapshot != nil {
-		s.options.Publish(*snapshot)
-	}
+	s.publish(now)
 	if firstBy := s.publisher.firstBy; s.publisher.last == nil && firstBy.After(now) && firstBy.Before(wake) {
 		wake = firstBy
 	}
 	return wake, !s.follow && s.publisher.last != nil && !s.any(func(state *sourceState) bool { return state.activity == reading })
+}
+
+func (s *session) publish(now time.Time) {
+	if snapshot := s.publisher.next(&s.knowledge, now); snapshot != nil {
+		s.options.Publish(*snapshot)
+	}
 }
 
 // judge returns the failure of the whole cluster, if there is one, and otherwise closes a round that has ended.
@@ -84,7 +92,7 @@ func (s *session) judge() *remote.Failure {
 	failure := s.clusterFailure(s.conn.Broken(), s.conn.Answered())
 	if !s.inRound() {
 		for i := range s.sources {
-			s.sources[i].newlyFailed, s.sources[i].failedInRound = false, false
+			s.sources[i].newlyFailed, s.sources[i].readInRound = false, false
 		}
 	}
 	return failure

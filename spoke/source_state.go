@@ -21,9 +21,9 @@ type activity int
 const (
 	idle activity = iota
 	reading
-	// retrying is reading again, after a failure in a round that has not ended. No round waits for it:
-	// sources that fail slowly and out of step would keep one open, and so unjudged, by turns.
-	retrying
+	// rereading is reading again while the round of the last read is still open. No round waits for it:
+	// slow sources that are out of step would keep one open by turns, and its failures unpublished.
+	rereading
 	watching
 )
 
@@ -37,10 +37,10 @@ type sourceState struct {
 	readFailure *remote.Failure
 	// watchFailure means that it has facts, but that changes to them are not arriving.
 	watchFailure *remote.Failure
-	// newlyFailed is true, until the end of the round, if the last read failed and the one before did not.
+	// newlyFailed is true, until the end of the round, if the source has lost its facts in that round.
 	newlyFailed bool
-	// failedInRound is true, until the end of the round, if the last read failed.
-	failedInRound bool
+	// readInRound is true from the end of a required source's read to the end of the round.
+	readInRound bool
 	// lostWatch is true from the end of a watch to the end of the next read.
 	lostWatch bool
 	// failures and briefWatches count those in a row, for backing off.
@@ -59,8 +59,8 @@ func (s *sourceState) lostConnection() bool {
 
 // start reads a source, and follows it for as long as its watch lasts. With onlyProbe, it only probes it.
 func (s *session) start(ctx context.Context, state *sourceState, onlyProbe bool) {
-	if state.activity = reading; state.failedInRound {
-		state.activity = retrying
+	if state.activity = reading; state.readInRound {
+		state.activity = rereading
 	}
 	known := s.facts
 	s.workers.Go(func() {
@@ -131,14 +131,18 @@ func (s *session) record(state *sourceState, result source.Reading) {
 }
 
 func (s *session) onRead(state *sourceState, result source.Reading, watched bool, watchFailure *remote.Failure) {
-	state.newlyFailed = state.hasFacts() && result.Failure != nil
+	if state.Required && !s.anyFailing() {
+		// The sources whose retries it missed have recovered, so its back-off starts afresh.
+		state.failures = 0
+	}
+	firstFailure := state.hasFacts() && result.Failure != nil
+	state.newlyFailed, state.readInRound = firstFailure || state.newlyFailed && result.Failure != nil, state.Required
 	state.answered, state.lostWatch, state.activity = true, false, idle
 	s.record(state, result)
 	// A source whose watches keep breaking is not followed just because another watch has opened.
 	if !watched || state.briefWatches < maxBriefWatches {
 		state.watchFailure = watchFailure
 	}
-	state.failedInRound = state.Required && state.failure() != nil
 	switch failure := state.failure(); {
 	case watched:
 		state.activity, state.failures = watching, 0
@@ -149,7 +153,7 @@ func (s *session) onRead(state *sourceState, result source.Reading, watched bool
 		if result.Lasts != nil && !state.triggered {
 			state.due = time.Now().Add(result.Lasts(s.refresh))
 		}
-	case state.Probe != nil && state.newlyFailed:
+	case state.Probe != nil && firstFailure:
 		// The other sources tell whether this one has failed alone.
 		s.readWithin(state, failure.RetryAfter)
 	case s.needs(state), !state.Required && failure.Transient():
