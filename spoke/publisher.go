@@ -17,6 +17,8 @@ type publisher struct {
 	firstBy time.Time
 	// changed and failed are true if a source has given facts, or has failed, since the last snapshot.
 	changed, failed bool
+	// unpublished is true if any facts have been read since the last snapshot, even those that wait with a failure.
+	unpublished bool
 }
 
 func (p *publisher) note(failed bool) {
@@ -30,7 +32,7 @@ func (p *publisher) next(k *knowledge, now time.Time) *Snapshot {
 	if !p.changed && !failed || p.last == nil && !p.mayBegin(k, now) {
 		return nil
 	}
-	p.changed, p.failed = false, p.failed && !failed
+	p.changed, p.unpublished, p.failed = false, false, p.failed && !failed
 	snapshot := k.snapshot()
 	// A repeated failure is published too, since it tells the caller that the trouble goes on.
 	if !failed && reflect.DeepEqual(p.last, &snapshot) {
@@ -38,6 +40,17 @@ func (p *publisher) next(k *knowledge, now time.Time) *Snapshot {
 	}
 	p.last = &snapshot
 	return p.last
+}
+
+// parting returns the last snapshot of a session that ends in an outage, or nil. Its facts may hold a
+// block. Its failures may pass whatever they are, since only the next connection can tell.
+func (p *publisher) parting(k *knowledge) *Snapshot {
+	if !p.unpublished || p.last == nil {
+		return nil
+	}
+	snapshot := k.snapshot()
+	snapshot.Transient = true
+	return &snapshot
 }
 
 func (p *publisher) mayBegin(k *knowledge, now time.Time) bool {

@@ -15,16 +15,19 @@ import (
 
 var requiredCollections = []string{versions, nodes, etcds, infrastructures, namespaces}
 
-// slowReads delays the true answer to every request but a watch.
-func slowReads(delay time.Duration) fault {
-	passOn := func(*http.Request) (*http.Response, error) { return nil, nil }
+func passOn(*http.Request) (*http.Response, error) { return nil, nil }
+
+func split(reads, watches fault) fault {
 	return func(request *http.Request) (*http.Response, error) {
 		if request.URL.Query().Has("watch") {
-			return passOn(request)
+			return watches(request)
 		}
-		return delayed(delay, passOn)(request)
+		return reads(request)
 	}
 }
+
+// slowReads delays the true answer to every request but a watch.
+func slowReads(delay time.Duration) fault { return split(delayed(delay, passOn), passOn) }
 
 func delayed(delay time.Duration, f fault) fault {
 	return func(request *http.Request) (*http.Response, error) {
@@ -131,16 +134,35 @@ func TestASlowSourceThatIsLeftFailingAloneIsRetriedSoon(t *testing.T) {
 }
 
 func TestABlockIsPublishedThoughItsRoundEndsTheSession(t *testing.T) {
+	for name, watches := range map[string]fault{"its watch opens": passOn, "its watch fails": status(http.StatusInternalServerError)} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				f := newFakeSpoke()
+				session := f.follow(t)
+				f.failNewRequests(infrastructures, status(http.StatusInternalServerError))
+				f.failNewRequests(namespaces, status(http.StatusInternalServerError))
+				f.fail(versions, split(delayed(500*time.Millisecond, passOn), watches))
+				f.put(versions, clusterVersion("Degraded"))
+				expect(t, session.after(time.Second), "unreachable ConnectionLost")
+				if got := session.snapshots[session.published()-1].Upgrade; got == nil || got.Reason != "Degraded" {
+					t.Errorf("the last snapshot has %+v", got)
+				}
+			})
+		})
+	}
+}
+
+// An API server that is starting refuses for a moment, and only the next connection can tell.
+func TestARefusalInTheRoundThatEndsTheSessionMayPass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		f := newFakeSpoke()
 		session := f.follow(t)
-		f.failNewRequests(infrastructures, status(http.StatusInternalServerError))
-		f.failNewRequests(namespaces, status(http.StatusInternalServerError))
-		f.fail(versions, slowReads(500*time.Millisecond))
-		f.put(versions, clusterVersion("Degraded"))
+		f.failNewRequests(infrastructures, status(http.StatusForbidden))
+		f.failNewRequests(namespaces, status(http.StatusForbidden))
+		f.fail(nodes, slowReads(500*time.Millisecond))
 		expect(t, session.after(time.Second), "unreachable ConnectionLost")
-		if got := session.snapshots[session.published()-1].Upgrade; got == nil || got.Reason != "Degraded" {
-			t.Errorf("the last snapshot has %+v", got)
+		if last := session.snapshots[session.published()-1]; last.State != report.Partial || !last.Transient {
+			t.Errorf("the last snapshot is %+v, want partial and transient", last.Condition)
 		}
 	})
 }

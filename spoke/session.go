@@ -54,9 +54,8 @@ func (s *session) run(ctx context.Context) *remote.Failure {
 			handle()
 		}
 		if failure := s.judge(); failure != nil {
-			// The read that ended the round may have brought a block.
-			if s.publisher.changed && s.publisher.last != nil && !s.conn.Broken() {
-				s.publish(time.Now())
+			if failure.Transient() && !s.conn.Broken() {
+				s.publish(s.publisher.parting(&s.knowledge))
 			}
 			return failure
 		}
@@ -74,15 +73,15 @@ func (s *session) advance(ctx context.Context) (wake time.Time, done bool) {
 	now := time.Now()
 	s.prove()
 	wake = s.startDue(ctx)
-	s.publish(now)
+	s.publish(s.publisher.next(&s.knowledge, now))
 	if firstBy := s.publisher.firstBy; s.publisher.last == nil && firstBy.After(now) && firstBy.Before(wake) {
 		wake = firstBy
 	}
 	return wake, !s.follow && s.publisher.last != nil && !s.any(func(state *sourceState) bool { return state.activity == reading })
 }
 
-func (s *session) publish(now time.Time) {
-	if snapshot := s.publisher.next(&s.knowledge, now); snapshot != nil {
+func (s *session) publish(snapshot *Snapshot) {
+	if snapshot != nil {
 		s.options.Publish(*snapshot)
 	}
 }

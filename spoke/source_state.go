@@ -127,6 +127,7 @@ func (w *watch) handleEvent(ctx context.Context) {
 func (s *session) record(state *sourceState, result source.Reading) {
 	if state.readFailure = result.Failure; result.Apply != nil {
 		result.Apply(&s.facts)
+		s.publisher.unpublished = true
 	}
 }
 
