@@ -152,6 +152,20 @@ func TestABlockIsPublishedThoughItsRoundEndsTheSession(t *testing.T) {
 	}
 }
 
+func TestABlockDoesNotWaitForItsRoundBecauseItsWatchFails(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeSpoke()
+		session := f.follow(t)
+		f.failNewRequests(infrastructures, stall)
+		f.fail(versions, split(delayed(100*time.Millisecond, passOn), status(http.StatusInternalServerError)))
+		f.put(versions, clusterVersion("Degraded"))
+		// The next list might fail, and take the block with it.
+		if got := session.after(200 * time.Millisecond); got.Upgrade == nil || got.Upgrade.Reason != "Degraded" {
+			t.Errorf("the block has not arrived: %+v", got.Upgrade)
+		}
+	})
+}
+
 // An API server that is starting refuses for a moment, and only the next connection can tell.
 func TestARefusalInTheRoundThatEndsTheSessionMayPass(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {

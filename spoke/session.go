@@ -53,8 +53,9 @@ func (s *session) run(ctx context.Context) *remote.Failure {
 		case handle := <-s.inbox:
 			handle()
 		}
-		if failure := s.judge(); failure != nil {
-			if failure.Transient() && !s.conn.Broken() {
+		broken := s.conn.Broken()
+		if failure := s.judge(broken); failure != nil {
+			if failure.Transient() && !broken {
 				s.publish(s.publisher.parting(&s.knowledge))
 			}
 			return failure
@@ -87,8 +88,8 @@ func (s *session) publish(snapshot *Snapshot) {
 }
 
 // judge returns the failure of the whole cluster, if there is one, and otherwise closes a round that has ended.
-func (s *session) judge() *remote.Failure {
-	failure := s.clusterFailure(s.conn.Broken(), s.conn.Answered())
+func (s *session) judge(broken bool) *remote.Failure {
+	failure := s.clusterFailure(broken, s.conn.Answered())
 	if !s.inRound() {
 		for i := range s.sources {
 			s.sources[i].newlyFailed, s.sources[i].readInRound = false, false

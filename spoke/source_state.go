@@ -166,6 +166,10 @@ func (s *session) onRead(state *sourceState, result source.Reading, watched bool
 		// An optional source that is read again in an outage must not hurry out a round that is half failed.
 		s.publisher.note(state.failure() != nil || !state.Required && s.publisher.failed)
 	}
+	if state.Required && watchFailure != nil && watchFailure.Transient() {
+		// The list may hold a block, and the next one may fail before the round has ended.
+		s.publisher.note(false)
+	}
 }
 
 func (s *session) onEvent(state *sourceState, result source.Reading) {
