@@ -202,3 +202,30 @@ func TestSlowReadsThatSucceedDoNotHideAnothersFailure(t *testing.T) {
 		}
 	})
 }
+
+func TestAnOptionalSourceThatIsRefusedFirstIsPublishedAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeSpoke()
+		session := f.follow(t)
+		f.failNewRequests(everything, status(http.StatusUnauthorized))
+		f.fail(clusterOps, nil)
+		got := session.after(0)
+		if expect(t, got, healthy); got.Readiness.Operators.Problem == "" || got.Readiness.Operators.Passing {
+			t.Errorf("the operators are %+v, want a lasting problem", got.Readiness.Operators)
+		}
+		expect(t, session.after(probeInterval), "unauthorized Unauthorized")
+	})
+}
+
+func TestAnOptionalSourceThatIsRefusedInARoundWaitsForIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeSpoke()
+		session := f.follow(t)
+		f.fail(versions, delayed(time.Second, status(http.StatusUnauthorized)))
+		synctest.Wait()
+		f.fail(clusterOps, status(http.StatusUnauthorized))
+		if expect(t, session.after(time.Second), "unauthorized Unauthorized"); session.published() != 1 {
+			t.Errorf("%d snapshots, want only the one from before the refusal", session.published())
+		}
+	})
+}

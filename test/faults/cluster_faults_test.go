@@ -21,6 +21,13 @@ func attemptsAllowed(since time.Time) int {
 // required watches that ends, and one when the probe first fails.
 const openingRounds = 4
 
+// failRequiredFirst fails every new request, and leaves the optional watches to end with the connection.
+// One that met the fault ahead of the others would rightly close its gates in a write of its own.
+func failRequiredFirst(spoke *simulator.Spoke, fault simulator.RequestFault) {
+	spoke.SetFaultKeepingWatches(simulator.All, fault)
+	spoke.EndWatches(simulator.ClusterVersions, simulator.Nodes, simulator.Etcds)
+}
+
 func TestEachFaultGivesItsStateKeepsTheFactsAndCostsOneWrite(t *testing.T) {
 	scene := newScene(t)
 	scene.Agent()
@@ -68,7 +75,9 @@ func TestEachFaultGivesItsStateKeepsTheFactsAndCostsOneWrite(t *testing.T) {
 		test := &tests[i]
 		test.before, test.writes = test.spoke.Stats(), test.cluster.Writes()
 		must(t, test.spoke.SetNetwork(test.network))
-		test.spoke.SetFault(simulator.All, test.request)
+		if test.request != nil {
+			failRequiredFirst(test.spoke, test.request)
+		}
 	}
 	for _, test := range tests {
 		test.cluster.ExpectReport(test.state, test.reason, test.text)

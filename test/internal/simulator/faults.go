@@ -28,7 +28,7 @@ func (s *Spoke) SetFaultKeepingWatches(resource Resource, fault RequestFault) {
 }
 
 // EndWatches ends the open watches in good order, as a timeout does.
-func (s *Spoke) EndWatches(resource Resource) { s.store.interrupt(resource) }
+func (s *Spoke) EndWatches(resources ...Resource) { s.store.interrupt(resources...) }
 
 // MuteOpenWatches makes the open watches deliver neither events nor bookmarks, as a gateway may.
 // New requests work, watches included.

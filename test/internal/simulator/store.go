@@ -245,11 +245,11 @@ func (s *store) view(resource Resource) (collection, int) {
 	return *s.collections[resource], s.version
 }
 
-func (s *store) interrupt(resource Resource) {
+func (s *store) interrupt(resources ...Resource) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for name, c := range s.collections {
-		if resource == All || resource == name {
+		if slices.Contains(resources, All) || slices.Contains(resources, name) {
 			close(c.interrupted)
 			c.interrupted = make(chan struct{})
 		}
