@@ -17,8 +17,8 @@ type publisher struct {
 	firstBy time.Time
 	// changed and failed are true if a source has given facts, or has failed, since the last snapshot.
 	changed, failed bool
-	// unpublished is true if any facts have been read since the last snapshot, even those that wait with a failure.
-	unpublished bool
+	// unpublished has the sources that have given facts since the last snapshot, even facts that wait with a failure.
+	unpublished []*sourceState
 }
 
 func (p *publisher) note(failed bool) {
@@ -32,7 +32,7 @@ func (p *publisher) next(k *knowledge, now time.Time) *Snapshot {
 	if !p.changed && !failed || p.last == nil && !p.mayBegin(k, now) {
 		return nil
 	}
-	p.changed, p.unpublished, p.failed = false, false, p.failed && !failed
+	p.changed, p.unpublished, p.failed = false, nil, p.failed && !failed
 	snapshot := k.snapshot()
 	// A repeated failure is published too, since it tells the caller that the trouble goes on.
 	if !failed && reflect.DeepEqual(p.last, &snapshot) {
@@ -42,15 +42,16 @@ func (p *publisher) next(k *knowledge, now time.Time) *Snapshot {
 	return p.last
 }
 
-// parting returns the last snapshot of a session that ends in an outage, or nil. Its facts may hold a
-// block. Its failures may pass whatever they are, since only the next connection can tell.
-func (p *publisher) parting(k *knowledge) *Snapshot {
-	if !p.unpublished || p.last == nil {
+// flush returns a snapshot with the facts that still wait, or nil. It is for when they are about to be
+// lost, as they may hold a block. Its failures may pass whatever they are, since nothing has judged them yet.
+func (p *publisher) flush(k *knowledge) *Snapshot {
+	if len(p.unpublished) == 0 || p.last == nil {
 		return nil
 	}
 	snapshot := k.snapshot()
 	snapshot.Transient = true
-	return &snapshot
+	p.last, p.unpublished = &snapshot, nil
+	return p.last
 }
 
 func (p *publisher) mayBegin(k *knowledge, now time.Time) bool {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -226,6 +227,64 @@ func TestAnOptionalSourceThatIsRefusedInARoundWaitsForIt(t *testing.T) {
 		f.fail(clusterOps, status(http.StatusUnauthorized))
 		if expect(t, session.after(time.Second), "unauthorized Unauthorized"); session.published() != 1 {
 			t.Errorf("%d snapshots, want only the one from before the refusal", session.published())
+		}
+	})
+}
+
+func TestABlockIsPublishedBeforeAFailureTakesItsPlace(t *testing.T) {
+	for name, test := range map[string]struct {
+		watches      fault
+		briefWatches int
+	}{
+		"its watch is forbidden":    {watches: status(http.StatusForbidden)},
+		"its watch is not found":    {watches: status(http.StatusNotFound)},
+		"its watches keep breaking": {watches: body(""), briefWatches: maxBriefWatches - 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				f := newFakeSpoke()
+				session := f.follow(t)
+				for range test.briefWatches {
+					f.fail(versions, nil)
+					session.after(time.Second)
+				}
+				f.failNewRequests(infrastructures, slowReads(9*time.Second))
+				f.failNewRequests(namespaces, slowReads(9*time.Second))
+				lists := f.readsOf(versions)
+				onlyOneList := func(*http.Request) (*http.Response, error) {
+					if f.readsOf(versions) > lists+1 {
+						return respond(http.StatusInternalServerError, nil), nil
+					}
+					return nil, nil
+				}
+				f.fail(versions, split(delayed(100*time.Millisecond, onlyOneList), test.watches))
+				f.put(versions, clusterVersion("Degraded"))
+				session.after(30 * time.Second)
+				at := slices.IndexFunc(session.snapshots, func(s Snapshot) bool { return s.Upgrade != nil && s.Upgrade.Reason == "Degraded" })
+				if at < 0 || !session.snapshots[at].Transient {
+					t.Errorf("the block is in snapshot %d, want it in a transient one", at)
+				}
+			})
+		})
+	}
+}
+
+func TestAnOptionalListIsPublishedBeforeAFailureTakesItsPlace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeSpoke()
+		f.put(versions, clusterVersion("Degraded"))
+		session := f.follow(t)
+		f.fail(nodes, slowReads(9*time.Second))
+		synctest.Wait()
+		f.fail(clusterOps, split(delayed(100*time.Millisecond, passOn), status(http.StatusInternalServerError)))
+		f.put(clusterOps, blockingOperator("storage"))
+		session.after(200 * time.Millisecond)
+		f.fail(clusterOps, status(http.StatusInternalServerError))
+		session.after(30 * time.Second)
+		if !slices.ContainsFunc(session.snapshots, func(s Snapshot) bool {
+			return s.Readiness.Operators.Facts != nil && s.Readiness.Operators.Problem != ""
+		}) {
+			t.Error("the list whose watch failed is in no snapshot")
 		}
 	})
 }

@@ -56,7 +56,7 @@ func (s *session) run(ctx context.Context) *remote.Failure {
 		broken := s.conn.Broken()
 		if failure := s.judge(broken); failure != nil {
 			if failure.Transient() && !broken {
-				s.publish(s.publisher.parting(&s.knowledge))
+				s.publish(s.publisher.flush(&s.knowledge))
 			}
 			return failure
 		}

@@ -3,6 +3,7 @@ package spoke
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/spokewatch/spokewatch/spoke/internal/remote"
@@ -125,9 +126,14 @@ func (w *watch) handleEvent(ctx context.Context) {
 }
 
 func (s *session) record(state *sourceState, result source.Reading) {
+	if result.Failure != nil && state.hasFacts() && slices.Contains(s.publisher.unpublished, state) {
+		s.publish(s.publisher.flush(&s.knowledge))
+	}
 	if state.readFailure = result.Failure; result.Apply != nil {
 		result.Apply(&s.facts)
-		s.publisher.unpublished = true
+		if !slices.Contains(s.publisher.unpublished, state) {
+			s.publisher.unpublished = append(s.publisher.unpublished, state)
+		}
 	}
 }
 
@@ -166,8 +172,8 @@ func (s *session) onRead(state *sourceState, result source.Reading, watched bool
 		// An optional source that is read again in an outage must not hurry out a round that is half failed.
 		s.publisher.note(state.failure() != nil || !state.Required && s.publisher.failed)
 	}
-	if state.Required && watchFailure != nil && watchFailure.Transient() {
-		// The list may hold a block, and the next one may fail before the round has ended.
+	if state.Required && state.hasFacts() && state.watchFailure != nil && state.watchFailure.Transient() {
+		// The list may hold a block, which should not wait for the rest of the round.
 		s.publisher.note(false)
 	}
 }
