@@ -98,13 +98,12 @@ type Decision struct {
 func Decide(c *cluster.Cluster, memory Memory, seen Observation, now time.Time) (*Decision, error) {
 	annotation := c.Annotations[wellknown.AnnotationReport]
 	published := parseReport(annotation)
+	d := draft{cluster: c, memory: memory, seen: seen, published: published, now: now}
 	known := published
 	// Where the labels are frozen, the report must not run ahead of them.
 	if memory.report != "" && memory.report != annotation && (!freezes(seen.State) || published == nil) {
-		known = parseReport(memory.report)
+		known = d.recall()
 	}
-
-	d := draft{cluster: c, memory: memory, seen: seen, published: published, now: now}
 	d.pin = d.recordedPin(known)
 	decision, err := d.decide(known)
 	if err != nil && known != nil {

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/labels"
-
 	"github.com/spokewatch/spokewatch/internal/gate"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
@@ -69,11 +67,6 @@ func verdictsAreLabelled(r report.Report, labels map[string]string) bool {
 	return true
 }
 
-// blank is the report of a cluster of which only its labels are known, and perhaps its id.
-func (d *draft) blank(clusterID string) *report.Report {
-	return &report.Report{Schema: report.Schema, ClusterID: clusterID, Inherited: labelledFamilies(labels.Merge(d.seen.MirrorLabels, d.cluster.Labels))}
-}
-
 // isHearsayHarmless reports whether a state may be repeated from a report that the agent did not make.
 func isHearsayHarmless(state report.State) bool {
 	return state != report.Current && state != report.Deleting && slices.Contains(report.States(), state)
@@ -117,16 +110,4 @@ func (d *draft) adoptState(next *report.Report) {
 		next.Since = p.Since
 	}
 	d.memory.concluded = true
-}
-
-// labelledFamilies leaves out the pin, which is a record of its own and needs no report.
-func labelledFamilies(labels map[string]string) []report.Family {
-	var families []report.Family
-	for key := range labels {
-		if family := report.FamilyOf(key); family != "" && key != wellknown.LabelPinnedZone {
-			families = append(families, family)
-		}
-	}
-	slices.Sort(families)
-	return slices.Compact(families)
 }

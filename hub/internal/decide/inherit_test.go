@@ -1,0 +1,73 @@
+package decide
+
+import (
+	"maps"
+	"testing"
+
+	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/pkg/report"
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
+)
+
+func TestFactsThatComeBackStayThoughTheAgentNeverReadThem(t *testing.T) {
+	const facts = healthyFacts + " channel=stable-4.19"
+	unread := trouble(report.Partial, "NotFound")
+	onlyOptional := trouble(report.Partial, "NotFound", func(seen *Observation) {
+		seen.Readiness = &readiness.Facts{Pools: readiness.Source[readiness.Pools]{Facts: &readiness.Pools{}}}
+	})
+	for name, test := range map[string]struct {
+		seen       Observation
+		pinRequest bool
+		loseReport bool
+	}{
+		"with their report":           {seen: unread},
+		"without their report":        {seen: unread, loseReport: true},
+		"after only optional sources": {seen: onlyOptional},
+		"after a pin by hand":         {seen: unread, pinRequest: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			backup := newScene(t).see(reading()).label("channel=stable-4.19")
+			saved := backup.report()
+			saved.Readiness = &readiness.Status{Channel: "stable-4.19"}
+			encoded, err := saved.Encode()
+			if err != nil {
+				t.Fatal(err)
+			}
+
+			s := newScene(t)
+			if test.pinRequest {
+				s.annotations[wellknown.AnnotationPinZone] = "a"
+			}
+			s.see(test.seen)
+			maps.Copy(s.labels, backup.labels)
+			if s.annotations[wellknown.AnnotationReport] = encoded; test.loseReport {
+				delete(s.annotations, wellknown.AnnotationReport)
+			}
+			s.see(test.seen).expect(facts + " state=partial upgrade-ready=unknown")
+			if s.see(test.seen).expect(facts).wrote {
+				t.Error("wrote again")
+			}
+			s.see(reading(blocked("Broken", "text"))).expect("state=current upgradeable=false")
+		})
+	}
+}
+
+func TestFactsThatComeBackKeepTheirClusterID(t *testing.T) {
+	from := func(id string) func(*Observation) { return func(seen *Observation) { seen.ClusterID = &id } }
+	backup := newScene(t).see(reading(from("one"), blocked("Broken", "text")))
+	s := newScene(t).see(trouble(report.Unreachable, "Timeout"))
+	s.labels, s.annotations = backup.labels, backup.annotations
+	s.see(reading(from("another"))).expect("state=misconfigured upgradeable=false")
+}
+
+func TestALabelAddedByHandToAnUnreadClusterIsRemoved(t *testing.T) {
+	down := trouble(report.Unreachable, "Timeout")
+	newScene(t).see(down).label("upgradeable=true").see(down).expect("upgradeable=")
+
+	// The same holds while a newer report waits to be written.
+	s := newScene(t).see(down)
+	older := s.annotations[wellknown.AnnotationReport]
+	asleep := trouble(report.Hibernating, "Hibernating")
+	s.see(asleep).annotations[wellknown.AnnotationReport] = older
+	s.label("upgradeable=true").see(asleep).expect("upgradeable=")
+}
