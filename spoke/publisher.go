@@ -45,7 +45,7 @@ func (p *publisher) next(k *knowledge, now time.Time) *Snapshot {
 // flush returns a snapshot with the facts that still wait, or nil. It is for when they are about to be
 // lost, as they may hold a block. Its failures may pass whatever they are, since nothing has judged them yet.
 func (p *publisher) flush(k *knowledge) *Snapshot {
-	if len(p.unpublished) == 0 || p.last == nil {
+	if len(p.unpublished) == 0 {
 		return nil
 	}
 	snapshot := k.snapshot()

@@ -235,7 +235,9 @@ func TestABlockIsPublishedBeforeAFailureTakesItsPlace(t *testing.T) {
 	for name, test := range map[string]struct {
 		watches      fault
 		briefWatches int
+		atConnection bool
 	}{
+		"before the first snapshot": {watches: status(http.StatusForbidden), atConnection: true},
 		"its watch is forbidden":    {watches: status(http.StatusForbidden)},
 		"its watch is not found":    {watches: status(http.StatusNotFound)},
 		"its watches keep breaking": {watches: body(""), briefWatches: maxBriefWatches - 1},
@@ -243,7 +245,10 @@ func TestABlockIsPublishedBeforeAFailureTakesItsPlace(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				f := newFakeSpoke()
-				session := f.follow(t)
+				var session *follower
+				if !test.atConnection {
+					session = f.follow(t)
+				}
 				for range test.briefWatches {
 					f.fail(versions, nil)
 					session.after(time.Second)
@@ -259,6 +264,9 @@ func TestABlockIsPublishedBeforeAFailureTakesItsPlace(t *testing.T) {
 				}
 				f.fail(versions, split(delayed(100*time.Millisecond, onlyOneList), test.watches))
 				f.put(versions, clusterVersion("Degraded"))
+				if test.atConnection {
+					session = f.follow(t)
+				}
 				session.after(30 * time.Second)
 				at := slices.IndexFunc(session.snapshots, func(s Snapshot) bool { return s.Upgrade != nil && s.Upgrade.Reason == "Degraded" })
 				if at < 0 || !session.snapshots[at].Transient {
@@ -286,5 +294,17 @@ func TestAnOptionalListIsPublishedBeforeAFailureTakesItsPlace(t *testing.T) {
 		}) {
 			t.Error("the list whose watch failed is in no snapshot")
 		}
+	})
+}
+
+func TestAWatchThatProvesSoundDoesNotHurryOutAHalfFailedRound(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f := newFakeSpoke()
+		session := f.follow(t)
+		f.failNewRequests(infrastructures, slowReads(soundWatchAge+time.Second))
+		f.failNewRequests(namespaces, slowReads(soundWatchAge+time.Second))
+		f.fail(nodes, body("{}"))
+		expect(t, session.after(soundWatchAge), healthy)
+		expect(t, session.after(time.Second), "partial Garbled etcd upgrade")
 	})
 }

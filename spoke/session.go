@@ -55,7 +55,7 @@ func (s *session) run(ctx context.Context) *remote.Failure {
 		}
 		broken := s.conn.Broken()
 		if failure := s.judge(broken); failure != nil {
-			if failure.Transient() && !broken {
+			if failure.Transient() && !broken && s.publisher.last != nil {
 				s.publish(s.publisher.flush(&s.knowledge))
 			}
 			return failure

@@ -126,7 +126,9 @@ func (w *watch) handleEvent(ctx context.Context) {
 }
 
 func (s *session) record(state *sourceState, result source.Reading) {
-	if result.Failure != nil && state.hasFacts() && slices.Contains(s.publisher.unpublished, state) {
+	losesFacts := result.Failure != nil && state.hasFacts() && slices.Contains(s.publisher.unpublished, state)
+	// An optional source cannot bring on the first snapshot, since the whole cluster may yet be down.
+	if losesFacts && (state.Required || s.publisher.last != nil) {
 		s.publish(s.publisher.flush(&s.knowledge))
 	}
 	if state.readFailure = result.Failure; result.Apply != nil {
@@ -185,10 +187,13 @@ func (s *session) onEvent(state *sourceState, result source.Reading) {
 }
 
 func (s *session) onSoundWatch(state *sourceState) {
-	if state.activity == watching {
-		state.briefWatches, state.watchFailure = 0, nil
+	if state.activity != watching {
+		return
+	}
+	if state.watchFailure != nil {
 		s.publisher.note(false)
 	}
+	state.briefWatches, state.watchFailure = 0, nil
 }
 
 func (s *session) onWatchEnd(state *sourceState, failure *remote.Failure, brief bool) {

@@ -22,7 +22,7 @@ func attemptsAllowed(since time.Time) int {
 const openingRounds = 4
 
 // failRequiredFirst fails every new request, and leaves the optional watches to end with the connection.
-// One that met the fault ahead of the others would rightly close its gates in a write of its own.
+// One that met a lasting fault ahead of the others would rightly close its gates in a write of its own.
 func failRequiredFirst(spoke *simulator.Spoke, fault simulator.RequestFault) {
 	spoke.SetFaultKeepingWatches(simulator.All, fault)
 	spoke.EndWatches(simulator.ClusterVersions, simulator.Nodes, simulator.Etcds)
@@ -75,7 +75,9 @@ func TestEachFaultGivesItsStateKeepsTheFactsAndCostsOneWrite(t *testing.T) {
 		test := &tests[i]
 		test.before, test.writes = test.spoke.Stats(), test.cluster.Writes()
 		must(t, test.spoke.SetNetwork(test.network))
-		if test.request != nil {
+		if test.state == report.Unreachable {
+			test.spoke.SetFault(simulator.All, test.request)
+		} else {
 			failRequiredFirst(test.spoke, test.request)
 		}
 	}
