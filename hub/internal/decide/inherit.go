@@ -2,6 +2,7 @@ package decide
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -22,16 +23,18 @@ func (d *draft) recall() *report.Report {
 	if remembered == nil {
 		return nil
 	}
-	for _, family := range labelledFamilies(d.cluster.Labels) {
+	own, foreign := remembered.Labels(), maps.Clone(d.cluster.Labels)
+	maps.DeleteFunc(foreign, func(key, _ string) bool { return own[key] != "" })
+	for _, family := range labelledFamilies(foreign) {
 		// A label that the published report knows nothing of was added by hand.
 		byHand := d.published != nil && neverRead(d.published, family) && !slices.Contains(d.published.Inherited, family)
-		if byHand || !neverRead(remembered, family) || slices.Contains(remembered.Inherited, family) {
-			continue
+		if !byHand && neverRead(remembered, family) && !slices.Contains(remembered.Inherited, family) {
+			remembered.Inherited = append(remembered.Inherited, family)
 		}
-		remembered.Inherited = append(remembered.Inherited, family)
-		if d.published != nil {
-			remembered.ClusterID = cmp.Or(remembered.ClusterID, d.published.ClusterID)
-		}
+	}
+	if len(remembered.Inherited) > 0 && d.published != nil {
+		// Without the id, another cluster's facts could take their place.
+		remembered.ClusterID = cmp.Or(remembered.ClusterID, d.published.ClusterID)
 	}
 	return remembered
 }

@@ -53,11 +53,10 @@ func TestFactsThatComeBackStayThoughTheAgentNeverReadThem(t *testing.T) {
 }
 
 func TestFactsThatComeBackKeepTheirClusterID(t *testing.T) {
-	from := func(id string) func(*Observation) { return func(seen *Observation) { seen.ClusterID = &id } }
-	backup := newScene(t).see(reading(from("one"), blocked("Broken", "text")))
+	backup := newScene(t).see(reading(fromCluster("one"), blocked("Broken", "text")))
 	s := newScene(t).see(trouble(report.Unreachable, "Timeout"))
 	s.labels, s.annotations = backup.labels, backup.annotations
-	s.see(reading(from("another"))).expect("state=misconfigured upgradeable=false")
+	s.see(reading(fromCluster("another"))).expect("state=misconfigured upgradeable=false")
 }
 
 func TestALabelAddedByHandToAnUnreadClusterIsRemoved(t *testing.T) {
@@ -70,4 +69,34 @@ func TestALabelAddedByHandToAnUnreadClusterIsRemoved(t *testing.T) {
 	asleep := trouble(report.Hibernating, "Hibernating")
 	s.see(asleep).annotations[wellknown.AnnotationReport] = older
 	s.label("upgradeable=true").see(asleep).expect("upgradeable=")
+}
+
+func TestAReportThatComesBackAfterItsLabelsBringsItsClusterID(t *testing.T) {
+	backup := newScene(t).see(reading(fromCluster("one"), blocked("Broken", "text")))
+	s := newScene(t)
+	s.labels = backup.labels
+	s.see(trouble(report.Unreachable, "Timeout")).annotations = backup.annotations
+	s.see(reading(fromCluster("another"))).expect("state=misconfigured upgradeable=false")
+}
+
+func TestTheAgentDoesNotInheritItsOwnLabels(t *testing.T) {
+	down := trouble(report.Unreachable, "Timeout")
+	s := newScene(t)
+	s.annotations[wellknown.AnnotationPinZone] = "a"
+	delete(s.see(down).expect("zone-state=pinned").annotations, wellknown.AnnotationReport)
+	if inherited := s.see(down).report().Inherited; len(inherited) > 0 {
+		t.Errorf("%q are inherited", inherited)
+	}
+}
+
+func TestAnInheritedLabelTakesNoBlockFromTheManagedCluster(t *testing.T) {
+	down := trouble(report.Unreachable, "Timeout")
+	s := newScene(t).see(down).label("upgradeable=true etcd-safe-to-scale=false version=4.18.9")
+	delete(s.annotations, wellknown.AnnotationReport)
+	expectLabels(t, s.see(down).mirror(parseLabels("upgradeable=false etcd-safe-to-scale=true")), "upgradeable=false etcd-safe-to-scale=false version=4.18.9")
+	expectLabels(t, s.mirror(map[string]string{}), "upgradeable=true")
+}
+
+func fromCluster(id string) func(*Observation) {
+	return func(seen *Observation) { seen.ClusterID = &id }
 }

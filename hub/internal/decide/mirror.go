@@ -37,6 +37,12 @@ func (d *Decision) mirrorLabels(current map[string]string) map[string]string {
 		}
 	}
 	maps.Copy(labels, d.Labels)
+	// Anyone may have written an inherited label, so it takes away no block.
+	for _, key := range []string{wellknown.LabelUpgradeable, wellknown.LabelEtcdSafeToScale} {
+		if current[key] == "false" && slices.Contains(d.Report.Inherited, report.FamilyOf(key)) {
+			labels[key] = current[key]
+		}
+	}
 	return labels
 }
 
