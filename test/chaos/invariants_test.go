@@ -61,13 +61,19 @@ func checkStep(before, after testbed.Labels, identity string) error {
 	switch blocked := after["upgradeable"] == "false"; {
 	case pin != "" && after["pinned-zone"] != pin && !released:
 		return fmt.Errorf("the pin to %s moved", pin)
+	case isForeign(after["version"], "4."+identity+"."), after["minor-version"] != "" && after["minor-version"] != "4."+identity,
+		isForeign(after["upgrade-blocker"], "Cluster"+identity+"Reason"):
+		return fmt.Errorf("it has another cluster's facts")
+	case after["state"] == "":
+		// A patch that carries only the UID may land just after a `kubectl replace`. The next one brings the rest.
 	case after["zone-state"] != "" && after["zone/a"]+after["zone/b"] == "":
 		return fmt.Errorf("the zone labels vanished")
-	case blocked != (after["hive"] == "true"), blocked != (after["upgrade-blocker"] != ""):
+	case blocked != (after["hive"] == "true"), blocked != (after["upgrade-blocker"] != ""), after["version"] != "" && after["minor-version"] == "":
 		return fmt.Errorf("the upgrade labels disagree")
-	case after["version"] != "" && after["minor-version"] != "4."+identity,
-		blocked && !strings.HasPrefix(after["upgrade-blocker"], "Cluster"+identity+"Reason"):
-		return fmt.Errorf("it has another cluster's facts")
 	}
 	return nil
+}
+
+func isForeign(value, ownPrefix string) bool {
+	return value != "" && !strings.HasPrefix(value, ownPrefix)
 }
