@@ -51,14 +51,18 @@ func stall(request *http.Request) (*http.Response, error) {
 	return nil, request.Context().Err()
 }
 
-func onWatch(f fault) fault {
+func passOn(*http.Request) (*http.Response, error) { return nil, nil }
+
+func split(reads, watches fault) fault {
 	return func(request *http.Request) (*http.Response, error) {
 		if request.URL.Query().Has("watch") {
-			return f(request)
+			return watches(request)
 		}
-		return nil, nil
+		return reads(request)
 	}
 }
+
+func onWatch(f fault) fault { return split(passOn, f) }
 
 func respond(code int, data []byte) *http.Response {
 	return &http.Response{StatusCode: code, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(data))}

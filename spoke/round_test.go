@@ -16,17 +16,6 @@ import (
 
 var requiredCollections = []string{versions, nodes, etcds, infrastructures, namespaces}
 
-func passOn(*http.Request) (*http.Response, error) { return nil, nil }
-
-func split(reads, watches fault) fault {
-	return func(request *http.Request) (*http.Response, error) {
-		if request.URL.Query().Has("watch") {
-			return watches(request)
-		}
-		return reads(request)
-	}
-}
-
 // slowReads delays the true answer to every request but a watch.
 func slowReads(delay time.Duration) fault { return split(delayed(delay, passOn), passOn) }
 
@@ -160,7 +149,6 @@ func TestABlockDoesNotWaitForItsRoundBecauseItsWatchFails(t *testing.T) {
 		f.failNewRequests(infrastructures, stall)
 		f.fail(versions, split(delayed(100*time.Millisecond, passOn), status(http.StatusInternalServerError)))
 		f.put(versions, clusterVersion("Degraded"))
-		// The next list might fail, and take the block with it.
 		if got := session.after(200 * time.Millisecond); got.Upgrade == nil || got.Upgrade.Reason != "Degraded" {
 			t.Errorf("the block has not arrived: %+v", got.Upgrade)
 		}

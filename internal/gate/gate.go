@@ -2,15 +2,20 @@
 package gate
 
 import (
+	"slices"
+
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
+
+// Facts are the gates that are no verdicts. Their labels outlast a reading, so they are open only while the state is current.
+var Facts = []string{wellknown.LabelUpgradeable, wellknown.LabelEtcdSafeToScale}
 
 func isOpen(labels map[string]string, key string) bool {
 	if labels[key] != "true" {
 		return false
 	}
-	if key == wellknown.LabelUpgradeable || key == wellknown.LabelEtcdSafeToScale {
+	if slices.Contains(Facts, key) {
 		return labels[wellknown.LabelState] == string(report.Current)
 	}
 	return report.IsVerdict(key)

@@ -68,7 +68,7 @@ type Report struct {
 
 	// CarriedPinRequest is the value of a pin-zone annotation that was lost together with the last report.
 	CarriedPinRequest string `json:"carriedPinRequest,omitempty"`
-	// Inherited names the families whose labels were found with no report to back them.
+	// Inherited names the families whose labels were found on the object and not read by the agent.
 	// Those labels are left as they are until the family is read.
 	Inherited []Family `json:"inherited,omitempty"`
 }

@@ -114,8 +114,7 @@ func TestAfterARestartAPartialReadingIsWrittenOnlyIfItClosesAGate(t *testing.T) 
 }
 
 func TestNoFactIsTakenFromAConnectionThatHasNotShownItsClusterID(t *testing.T) {
-	identified := func(seen *Observation) { seen.ClusterID = new("one") }
-	newScene(t).see(reading(identified)).see(reading(partial, withHealthyMembers(1))).expect(healthyFacts + " state=partial")
+	newScene(t).see(reading(fromCluster("one"))).see(reading(partial, withHealthyMembers(1))).expect(healthyFacts + " state=partial")
 }
 
 func TestCredentialsAreReportedInTheLastTenthOfTheirLife(t *testing.T) {

@@ -96,7 +96,3 @@ func TestAnInheritedLabelTakesNoBlockFromTheManagedCluster(t *testing.T) {
 	expectLabels(t, s.see(down).mirror(parseLabels("upgradeable=false etcd-safe-to-scale=true")), "upgradeable=false etcd-safe-to-scale=false version=4.18.9")
 	expectLabels(t, s.mirror(map[string]string{}), "upgradeable=true")
 }
-
-func fromCluster(id string) func(*Observation) {
-	return func(seen *Observation) { seen.ClusterID = &id }
-}

@@ -5,12 +5,14 @@ import (
 	"slices"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
+	"github.com/spokewatch/spokewatch/internal/gate"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
 // Mirror returns the change that gives a ManagedCluster the same labels. It copies what the agent
-// decided and not what the ClusterDeployment holds, so a tenant's edit never reaches a Placement.
+// decided and not what the ClusterDeployment holds, so a tenant's edit to a family that has been read
+// never reaches a Placement.
 //
 // The ManagedCluster keeps its own labels of any family that has not been read, as after a
 // ClusterDeployment is restored without its report.
@@ -38,7 +40,7 @@ func (d *Decision) mirrorLabels(current map[string]string) map[string]string {
 	}
 	maps.Copy(labels, d.Labels)
 	// Anyone may have written an inherited label, so it takes away no block.
-	for _, key := range []string{wellknown.LabelUpgradeable, wellknown.LabelEtcdSafeToScale} {
+	for _, key := range gate.Facts {
 		if current[key] == "false" && slices.Contains(d.Report.Inherited, report.FamilyOf(key)) {
 			labels[key] = current[key]
 		}

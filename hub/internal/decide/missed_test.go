@@ -43,18 +43,17 @@ func TestAfterAMissedBlockAVerdictWaitsForEverySource(t *testing.T) {
 }
 
 func TestMissedTroubleEndsTheGraceOnlyIfItWouldHaveHadNone(t *testing.T) {
-	of := func(id string) func(*Observation) { return func(seen *Observation) { seen.ClusterID = &id } }
 	for name, test := range map[string]struct {
 		missed Observation
 		want   string
 	}{
-		"a source is forbidden":   {reading(of("one"), partial), "state=unreachable"},
-		"another cluster answers": {reading(of("two")), "state=unreachable"},
-		"a source times out":      {reading(of("one"), partial, func(seen *Observation) { seen.Transient = true }), "state=current"},
+		"a source is forbidden":   {reading(fromCluster("one"), partial), "state=unreachable"},
+		"another cluster answers": {reading(fromCluster("two")), "state=unreachable"},
+		"a source times out":      {reading(fromCluster("one"), partial, func(seen *Observation) { seen.Transient = true }), "state=current"},
 		"a source is slow":        {reading(partial, func(seen *Observation) { seen.Incomplete = true }), "state=current"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			newScene(t).see(reading(of("one"))).see(having(test.missed, dropped)).expect(test.want + " pinned-zone=a")
+			newScene(t).see(reading(fromCluster("one"))).see(having(test.missed, dropped)).expect(test.want + " pinned-zone=a")
 		})
 	}
 }

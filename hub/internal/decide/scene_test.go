@@ -143,6 +143,10 @@ func running(version, blocker, message string) func(*Observation) {
 
 func blocked(reason, message string) func(*Observation) { return running("4.18.9", reason, message) }
 
+func fromCluster(id string) func(*Observation) {
+	return func(seen *Observation) { seen.ClusterID = &id }
+}
+
 func inZones(zones ...string) func(*Observation) {
 	return func(seen *Observation) {
 		seen.Zones = &zone.Cluster{}
