@@ -34,6 +34,12 @@ func (k *knowledge) has(sources ...*source.Source) bool {
 	return !slices.ContainsFunc(sources, func(s *source.Source) bool { return !k.stateOf(s).hasFacts() })
 }
 
+// hasRequiredFacts reports whether any required source has facts. Until one has, it may yet be the whole
+// cluster that is down, so there is no first snapshot.
+func (k *knowledge) hasRequiredFacts() bool {
+	return k.any(func(s *sourceState) bool { return s.Required && s.hasFacts() })
+}
+
 // needs reports whether this cluster's state depends on the source.
 func (k *knowledge) needs(s *sourceState) bool {
 	return s.Required && (!s.AbsentWhenHosted || !k.facts.Hosted())

@@ -56,8 +56,7 @@ func (p *publisher) flush(k *knowledge) *Snapshot {
 
 func (p *publisher) mayBegin(k *knowledge, now time.Time) bool {
 	if k.inRound() {
-		// Until a required source has been read, it may yet be the whole cluster that is down.
-		return !now.Before(p.firstBy) && k.any(func(s *sourceState) bool { return s.Required && s.hasFacts() })
+		return !now.Before(p.firstBy) && k.hasRequiredFacts()
 	}
 	return !k.awaitsOptional() || !now.Before(p.firstBy)
 }

@@ -219,6 +219,17 @@ func TestAnOptionalSourceThatIsRefusedInARoundWaitsForIt(t *testing.T) {
 	})
 }
 
+// onlyOneList answers the next list of a collection, and fails every later one.
+func onlyOneList(f *fakeSpoke, collection string, laterStatus int) fault {
+	lists := f.readsOf(collection)
+	return delayed(100*time.Millisecond, func(*http.Request) (*http.Response, error) {
+		if f.readsOf(collection) > lists+1 {
+			return respond(laterStatus, nil), nil
+		}
+		return nil, nil
+	})
+}
+
 func TestABlockIsPublishedBeforeAFailureTakesItsPlace(t *testing.T) {
 	for name, test := range map[string]struct {
 		watches      fault
@@ -243,14 +254,7 @@ func TestABlockIsPublishedBeforeAFailureTakesItsPlace(t *testing.T) {
 				}
 				f.failNewRequests(infrastructures, slowReads(9*time.Second))
 				f.failNewRequests(namespaces, slowReads(9*time.Second))
-				lists := f.readsOf(versions)
-				onlyOneList := func(*http.Request) (*http.Response, error) {
-					if f.readsOf(versions) > lists+1 {
-						return respond(http.StatusInternalServerError, nil), nil
-					}
-					return nil, nil
-				}
-				f.fail(versions, split(delayed(100*time.Millisecond, onlyOneList), test.watches))
+				f.fail(versions, split(onlyOneList(f, versions, http.StatusInternalServerError), test.watches))
 				f.put(versions, clusterVersion("Degraded"))
 				if test.atConnection {
 					session = f.follow(t)
@@ -283,6 +287,49 @@ func TestAnOptionalListIsPublishedBeforeAFailureTakesItsPlace(t *testing.T) {
 			t.Error("the list whose watch failed is in no snapshot")
 		}
 	})
+}
+
+func TestAnOptionalListIsNotLostWhileTheFirstSnapshotWaits(t *testing.T) {
+	for name, test := range map[string]struct {
+		slow []string
+		want bool
+	}{
+		"some required sources are read":    {[]string{nodes}, true},
+		"the whole cluster may yet be down": {requiredCollections, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				f := newFakeSpoke()
+				for _, collection := range test.slow {
+					f.fail(collection, slowReads(2*time.Second))
+				}
+				f.fail(clusterOps, split(onlyOneList(f, clusterOps, http.StatusInternalServerError), status(http.StatusInternalServerError)))
+				session := f.follow(t)
+				session.after(10 * time.Second)
+				if got := session.snapshots[0].Readiness.Operators.Facts != nil; got != test.want {
+					t.Errorf("the first snapshot has the list: %t, want %t", got, test.want)
+				}
+			})
+		})
+	}
+}
+
+func TestFactsThatAreAboutToBeLostCarryOnlyPassingTrouble(t *testing.T) {
+	for code, want := range map[int]string{
+		http.StatusInternalServerError: "partial ServerError etcd upgrade zones",
+		http.StatusUnauthorized:        healthy,
+	} {
+		t.Run(http.StatusText(code), func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				f := newFakeSpoke()
+				f.fail(clusterOps, slowReads(2*time.Second))
+				f.fail(nodes, split(onlyOneList(f, nodes, code), body("")))
+				session := f.follow(t)
+				session.after(10 * time.Second)
+				expect(t, session.snapshots[0], want)
+			})
+		})
+	}
 }
 
 func TestAWatchThatProvesSoundDoesNotHurryOutAHalfFailedRound(t *testing.T) {

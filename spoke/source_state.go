@@ -127,8 +127,11 @@ func (w *watch) handleEvent(ctx context.Context) {
 
 func (s *session) record(state *sourceState, result source.Reading) {
 	losesFacts := result.Failure != nil && state.hasFacts() && slices.Contains(s.publisher.unpublished, state)
-	// An optional source cannot bring on the first snapshot, since the whole cluster may yet be down.
-	if losesFacts && (state.Required || s.publisher.last != nil) {
+	if losesFacts && (s.publisher.last != nil || s.hasRequiredFacts()) {
+		// A current snapshot would give passing trouble a new grace. A refusal must start none, so it is left out.
+		if result.Failure.Transient() {
+			state.watchFailure = result.Failure
+		}
 		s.publish(s.publisher.flush(&s.knowledge))
 	}
 	if state.readFailure = result.Failure; result.Apply != nil {
