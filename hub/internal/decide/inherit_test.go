@@ -91,8 +91,21 @@ func TestTheAgentDoesNotInheritItsOwnLabels(t *testing.T) {
 
 func TestAnInheritedLabelTakesNoBlockFromTheManagedCluster(t *testing.T) {
 	down := trouble(report.Unreachable, "Timeout")
-	s := newScene(t).see(down).label("upgradeable=true etcd-safe-to-scale=false version=4.18.9")
-	delete(s.annotations, wellknown.AnnotationReport)
-	expectLabels(t, s.see(down).mirror(parseLabels("upgradeable=false etcd-safe-to-scale=true")), "upgradeable=false etcd-safe-to-scale=false version=4.18.9")
-	expectLabels(t, s.mirror(map[string]string{}), "upgradeable=true")
+	const open = "upgradeable=true etcd-safe-to-scale=true " + hiveKey + "=false"
+	const closed = "upgradeable=false upgrade-blocker=Broken etcd-safe-to-scale=false " + hiveKey + "=true"
+	const unknown = "upgradeable=unknown upgrade-blocker=Broken etcd-safe-to-scale=unknown " + hiveKey + "=true"
+	for name, test := range map[string]struct{ inherited, mirrored, want string }{
+		"a block stays":             {open, closed, closed},
+		"so does a doubt":           {open, unknown, unknown},
+		"and so does its cause":     {"upgrade-blocker=Other " + hiveKey + "=false", closed, closed},
+		"each family goes its way":  {"upgradeable=true etcd-safe-to-scale=false", "upgradeable=false etcd-safe-to-scale=true", "upgradeable=false etcd-safe-to-scale=false"},
+		"a block is copied":         {closed, open, closed},
+		"with no block, all copied": {open, "", open},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t).see(down).label(test.inherited)
+			delete(s.annotations, wellknown.AnnotationReport)
+			expectLabels(t, s.see(down).mirror(parseLabels(test.mirrored)), test.want)
+		})
+	}
 }

@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
@@ -38,14 +37,20 @@ func (d *Decision) mirrorLabels(current map[string]string) map[string]string {
 			labels[key] = value
 		}
 	}
-	maps.Copy(labels, d.Labels)
-	// Anyone may have written an inherited label, so it takes away no block.
-	for _, key := range gate.Facts {
-		if current[key] == "false" && slices.Contains(d.Report.Inherited, report.FamilyOf(key)) {
-			labels[key] = current[key]
+	for key, value := range d.Labels {
+		// Anyone may have written an inherited label, so it takes away no block, nor the labels that explain one.
+		if family := report.FamilyOf(key); !slices.Contains(d.Report.Inherited, family) || !holdsBlock(current, family) {
+			labels[key] = value
 		}
 	}
 	return labels
+}
+
+// holdsBlock reports whether the labels have a gate of this family that says anything but true.
+func holdsBlock(labels map[string]string, family report.Family) bool {
+	return slices.ContainsFunc(gate.Facts, func(key string) bool {
+		return report.FamilyOf(key) == family && labels[key] != "" && labels[key] != "true"
+	})
 }
 
 // Orphan returns the change for a ManagedCluster whose ClusterDeployment is gone. One with a report
