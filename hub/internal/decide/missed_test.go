@@ -4,6 +4,10 @@ import (
 	"maps"
 	"testing"
 
+	configv1 "github.com/openshift/api/config/v1"
+
+	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/spoke"
@@ -85,4 +89,42 @@ func TestAMissedBlockClosesTheManagedClusterOfAClusterRestoredWithNoLabels(t *te
 		t.Fatal("nothing was decided")
 	}
 	expectLabels(t, s.mirror(parseLabels(open)), "state=stale upgradeable=true")
+}
+
+func TestABlockThatCannotBeUsedYetEndsTheGrace(t *testing.T) {
+	slow := func(seen *Observation) {
+		seen.Tentative, seen.Condition = true, spoke.Condition{State: report.Partial, Reason: "SlowSource", Transient: true, Incomplete: true}
+	}
+	withoutID := func(seen *Observation) { seen.ClusterID, seen.Upgrade = nil, nil }
+	onlyTheOperator := func(members, healthy int) func(*Observation) {
+		return func(seen *Observation) {
+			seen.Etcd, seen.Readiness = nil, &readiness.Facts{Etcd: &etcd.Operator{Members: members, Healthy: healthy}}
+		}
+	}
+	for name, test := range map[string]struct {
+		seen Observation
+		want string
+	}{
+		"a dead member, and no cluster id":   {reading(slow, withoutID, withHealthyMembers(2)), "state=partial"},
+		"healthy members, and no cluster id": {reading(slow, withoutID), "state=current"},
+		"a dead member, and no strategy":     {reading(slow, fromCluster("one"), onlyTheOperator(3, 2)), "state=partial"},
+		"no count, and no strategy":          {reading(slow, fromCluster("one"), onlyTheOperator(0, 0)), "state=partial"},
+		"healthy members, and no strategy":   {reading(slow, fromCluster("one"), onlyTheOperator(3, 3)), "state=current"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t).see(reading(fromCluster("one")))
+			labels, annotations := maps.Clone(s.labels), maps.Clone(s.annotations)
+			s.see(test.seen).expect(test.want + " etcd-safe-to-scale=true")
+
+			s.labels, s.annotations = labels, annotations
+			s.restart()
+			s.see(test.seen).expect(test.want + " etcd-safe-to-scale=true")
+		})
+	}
+
+	singleNode := reading(func(seen *Observation) {
+		seen.Etcd = new(etcd.Decide(etcd.Cluster{Topology: configv1.SingleReplicaTopologyMode, Operator: etcd.Operator{Members: 1, Healthy: 1}}))
+	})
+	newScene(t).see(singleNode).see(reading(slow, onlyTheOperator(1, 1))).expect("state=current etcd-safe-to-scale=true")
+	newScene(t).see(reading()).see(having(reading(slow, onlyTheOperator(3, 2)), dropped)).expect("state=unreachable")
 }

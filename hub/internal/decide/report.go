@@ -31,6 +31,7 @@ func (d *draft) nextReport(known *report.Report) (next report.Report, vouched bo
 	}
 	d.carryPinRequest(&last)
 	d.heedMissed(&last)
+	d.heedUnusable(last)
 	d.interpret(last)
 
 	adopted := adoptsState(last, d.seen)

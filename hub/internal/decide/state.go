@@ -47,18 +47,20 @@ func (d *draft) expire(last report.Report) {
 // identify keeps another cluster's facts out of the report.
 func (d *draft) identify(last report.Report) {
 	switch id := d.seen.ClusterID; {
-	case last.ClusterID == "":
-	case id == nil:
-		if d.seen.Session != 0 {
-			// Until this connection has read the id, nobody knows whose facts these are.
-			d.seen.Snapshot.Snapshot = spoke.Snapshot{Condition: d.seen.Condition}
-		}
+	case d.lacksID(last):
+		d.seen.Snapshot.Snapshot = spoke.Snapshot{Condition: d.seen.Condition}
+	case last.ClusterID == "", id == nil:
 	case *id != last.ClusterID && !clusterid.Accepted(*id, d.cluster.DeclaredID, d.cluster.Annotations):
 		d.seen.Tentative = false
 		d.seen.Snapshot.Snapshot = spoke.Snapshot{Condition: spoke.Condition{State: report.Misconfigured, Reason: "WrongCluster",
 			Message: fmt.Sprintf("The credentials lead to cluster %q, and these facts are of cluster %q. Correct the Secret or the address. "+
 				"If the cluster was rebuilt on purpose, put its new id in annotation %s.", *id, last.ClusterID, wellknown.AnnotationClusterID)}}
 	}
+}
+
+// lacksID reports whether the connection has yet to read the cluster's id. Until it has, nobody knows whose facts it brings.
+func (d *draft) lacksID(last report.Report) bool {
+	return last.ClusterID != "" && d.seen.ClusterID == nil && d.seen.Session != 0
 }
 
 // excuseWaking calls a cluster that cannot be reached hibernating while its machines may be starting.
