@@ -3,7 +3,7 @@ include test/tools/tools.mk
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 # gRPC's tracing page, which nothing serves, keeps the linker from dropping unused methods: a third of the binary.
-GO_BUILD = CGO_ENABLED=0 go build -tags grpcnotrace -ldflags "-s -w -X main.version=$(VERSION)"
+GO_BUILD = CGO_ENABLED=0 go build -ldflags "-s -w -X main.version=$(VERSION)"
 
 # The race detector needs a C compiler.
 RACE := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
