@@ -24,8 +24,8 @@ import (
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
 	"github.com/spokewatch/spokewatch/hub/internal/publish"
 	"github.com/spokewatch/spokewatch/internal/lease"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/internal/relist"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 // Run labels clusters until ctx ends or the Lease is lost. It registers its metrics with
@@ -45,8 +45,8 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 		Secret:            cluster.SecretName(options.CredentialsSecret),
 		Mirror:            options.MirrorManagedClusters,
 		NoHive:            !hasHive,
-		Policy:            spoke.Policy{Accept: options.Accept, Settle: options.Settle, Grace: options.UnreachableAfter},
-		Endpoint:          spoke.EndpointOptions{AllowInsecureTLS: options.AllowInsecureTLS, AllowProxyURL: options.AllowProxyURL},
+		Policy:            observe.Policy{Accept: options.Accept, Settle: options.Settle, Grace: options.UnreachableAfter},
+		Endpoint:          observe.EndpointOptions{AllowInsecureTLS: options.AllowInsecureTLS, AllowProxyURL: options.AllowProxyURL},
 		Writes:            publish.Options{QPS: options.WriteQPS, Interval: options.ClusterWriteInterval, DryRun: options.DryRun},
 		Relist:            relist.NewGroup(),
 		PerClusterMetrics: options.PerClusterMetrics,
@@ -66,7 +66,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	fleetCtx, disconnect := context.WithCancel(ctx)
 	links := fleet.New(fleetCtx, fleet.Options{
 		DialQPS: options.DialQPS, Busy: pace.ProcessIsBusy,
-		UnreachableAfter: options.UnreachableAfter, Refresh: options.RefreshInterval, Follow: spoke.Follow,
+		UnreachableAfter: options.UnreachableAfter, Refresh: options.RefreshInterval, Follow: observe.Follow,
 	})
 	defer disconnect()
 	if err := controller.Add(ctx, mgr, links, control); err != nil {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/status"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/pkg/report"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 // inspection is what the agent would write for a cluster.
@@ -49,7 +49,7 @@ the hub agent would give it if it had no pin yet. It needs no hub and writes not
 			ctx, cancel = context.WithTimeout(ctx, config.Timeout)
 			defer cancel()
 		}
-		result, err := spoke.Inspect(ctx, config)
+		result, err := observe.Inspect(ctx, config)
 		if errors.Is(err, context.DeadlineExceeded) {
 			return fmt.Errorf("the cluster at %s was not read within %s", host, config.Timeout)
 		}

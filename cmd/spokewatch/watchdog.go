@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/watchdog"
+	"github.com/spokewatch/spokewatch/hub/watchdog"
 	"github.com/spokewatch/spokewatch/internal/lease"
 )
 

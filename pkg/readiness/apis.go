@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/release"
+	"github.com/spokewatch/spokewatch/internal/release"
 )
 
 const maxCallers = 3

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/release"
+	"github.com/spokewatch/spokewatch/internal/release"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 

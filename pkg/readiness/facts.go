@@ -10,8 +10,8 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/spokewatch/spokewatch/internal/text"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
-	"github.com/spokewatch/spokewatch/pkg/internal/text"
 )
 
 const (

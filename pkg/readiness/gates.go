@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/release"
+	"github.com/spokewatch/spokewatch/internal/release"
 )
 
 // A release has had at most three gates.

@@ -8,8 +8,8 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/release"
-	"github.com/spokewatch/spokewatch/pkg/internal/text"
+	"github.com/spokewatch/spokewatch/internal/release"
+	"github.com/spokewatch/spokewatch/internal/text"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"pgregory.net/rapid"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/seeded"
+	"github.com/spokewatch/spokewatch/internal/seeded"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 )
 

@@ -3,7 +3,7 @@ package readiness
 import (
 	"slices"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/text"
+	"github.com/spokewatch/spokewatch/internal/text"
 )
 
 // Detail is how much of a Status a report has room for.

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/text"
+	"github.com/spokewatch/spokewatch/internal/text"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 

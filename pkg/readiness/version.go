@@ -9,8 +9,8 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/release"
-	"github.com/spokewatch/spokewatch/pkg/internal/text"
+	"github.com/spokewatch/spokewatch/internal/release"
+	"github.com/spokewatch/spokewatch/internal/text"
 )
 
 // Version is the facts about a ClusterVersion.

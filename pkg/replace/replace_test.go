@@ -10,8 +10,8 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	"pgregory.net/rapid"
 
+	"github.com/spokewatch/spokewatch/internal/seeded"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
-	"github.com/spokewatch/spokewatch/pkg/internal/seeded"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/zone"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/text"
+	"github.com/spokewatch/spokewatch/internal/text"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/text"
+	"github.com/spokewatch/spokewatch/internal/text"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 

@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/spokewatch/spokewatch/internal/text"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
-	"github.com/spokewatch/spokewatch/pkg/internal/text"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/replace"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"

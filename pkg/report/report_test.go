@@ -14,8 +14,8 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"pgregory.net/rapid"
 
+	"github.com/spokewatch/spokewatch/internal/seeded"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
-	"github.com/spokewatch/spokewatch/pkg/internal/seeded"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/text"
+	"github.com/spokewatch/spokewatch/internal/text"
 )
 
 // An object's annotations may total 256 KiB, and other writers need their share.

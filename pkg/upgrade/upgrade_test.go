@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/seeded"
+	"github.com/spokewatch/spokewatch/internal/seeded"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )

@@ -9,7 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/text"
+	"github.com/spokewatch/spokewatch/internal/text"
 )
 
 // Node is what matters about a node.

@@ -9,7 +9,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	"pgregory.net/rapid"
 
-	"github.com/spokewatch/spokewatch/pkg/internal/seeded"
+	"github.com/spokewatch/spokewatch/internal/seeded"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/pkg/zone"
 )

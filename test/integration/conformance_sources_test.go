@@ -11,8 +11,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
-	"github.com/spokewatch/spokewatch/spoke"
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
 	"github.com/spokewatch/spokewatch/test/internal/simulator"
 )
@@ -74,7 +74,7 @@ func askForOptionalSources(t *testing.T, kubeconfig []byte) (answers []string, c
 		answers = append(answers, fmt.Sprintf("%s: %+v", path, answer))
 	}
 
-	report, err := spoke.Inspect(t.Context(), config)
+	report, err := observe.Inspect(t.Context(), config)
 	must(t, err)
 	for _, cause := range report.Readiness.Causes {
 		cause.Since = time.Time{} // Where the spoke gives no time, it is that of the read.

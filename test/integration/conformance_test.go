@@ -19,7 +19,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/spokewatch/spokewatch/spoke"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
 	"github.com/spokewatch/spokewatch/test/internal/simulator"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
@@ -132,7 +132,7 @@ func checkProtocol(t *testing.T, kubeconfig []byte, set func(*fixture.Spoke)) {
 	})
 
 	set(fixture.ThreeZone())
-	report, err := spoke.Inspect(ctx, config)
+	report, err := observe.Inspect(ctx, config)
 	must(t, err)
 	if diff := cmp.Diff(testbed.ThreeZoneLabels(), testbed.LabelsOf(report.Labels())); diff != "" {
 		t.Errorf("the agent's reading (-want +got):\n%s", diff)

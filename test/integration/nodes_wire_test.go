@@ -20,7 +20,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/spokewatch/spokewatch/spoke"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/test/internal/controlplane"
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
 	"github.com/spokewatch/spokewatch/test/internal/wait"
@@ -142,7 +142,7 @@ func BenchmarkNodeHeartbeat(b *testing.B) {
 			})
 			config := &rest.Config{Host: "https://spoke.invalid", Transport: pageOf(b, event)}
 			for b.Loop() {
-				_, err := spoke.Inspect(b.Context(), config)
+				_, err := observe.Inspect(b.Context(), config)
 				must(b, err)
 			}
 			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*copies), "ns/op")

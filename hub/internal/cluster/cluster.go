@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 // Cluster is a cluster as the hub describes it. Nothing changes one once it is made.
@@ -23,7 +23,7 @@ type Cluster struct {
 	Name types.NamespacedName
 
 	// Undialled says why the cluster must not be dialled. Its State is empty if it may be.
-	Undialled spoke.Condition
+	Undialled observe.Condition
 	// Waking is true while some of its machines are said to be off, so that a failed dial is no surprise.
 	Waking bool
 	// DeclaredID is the cluster id that the hub has on record, which may be made up, or empty.
@@ -50,23 +50,23 @@ type Address struct {
 type SecretName = pairing.SecretName
 
 // Asleep is the one condition of every step of going to sleep and waking, so that each costs one write.
-var Asleep = spoke.Condition{State: report.Hibernating, Reason: "Hibernating",
+var Asleep = observe.Condition{State: report.Hibernating, Reason: "Hibernating",
 	Message: "The cluster's machines are off, stopping or starting. It will be read when they are up."}
 
 // Halted says why an object's metadata keeps its cluster from being dialled. Its State is empty if it does not.
-func Halted(kind schema.GroupVersionKind, meta *metav1.ObjectMeta) spoke.Condition {
+func Halted(kind schema.GroupVersionKind, meta *metav1.ObjectMeta) observe.Condition {
 	switch {
 	case meta.DeletionTimestamp != nil:
-		return spoke.Condition{State: report.Deleting, Reason: "Deleting",
+		return observe.Condition{State: report.Deleting, Reason: "Deleting",
 			Message: "The " + kind.Kind + " is being deleted, so the cluster is no longer read."}
 	case isTrue(meta.Annotations[wellknown.HiveReconcilePause]):
-		return spoke.Condition{State: report.Paused, Reason: "ReconcilePaused",
+		return observe.Condition{State: report.Paused, Reason: "ReconcilePaused",
 			Message: "The cluster is not read while annotation " + wellknown.HiveReconcilePause + " is true. Remove it to resume."}
 	case isTrue(meta.Annotations[wellknown.HiveFakeCluster]):
-		return spoke.Condition{State: report.Fake, Reason: "FakeCluster",
+		return observe.Condition{State: report.Fake, Reason: "FakeCluster",
 			Message: "Annotation " + wellknown.HiveFakeCluster + " is true, so there is no cluster to read."}
 	}
-	return spoke.Condition{}
+	return observe.Condition{}
 }
 
 func isTrue(value string) bool {

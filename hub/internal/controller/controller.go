@@ -25,8 +25,8 @@ import (
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
 	"github.com/spokewatch/spokewatch/hub/internal/publish"
 	"github.com/spokewatch/spokewatch/internal/lease"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/internal/relist"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 // Options configure the controller.
@@ -37,9 +37,9 @@ type Options struct {
 	Mirror bool
 	// NoHive is true if the hub had no ClusterDeployment CRD when the agent started.
 	NoHive bool
-	Policy spoke.Policy
+	Policy observe.Policy
 
-	Endpoint spoke.EndpointOptions
+	Endpoint observe.EndpointOptions
 	Writes   publish.Options
 	// Relist makes the cache's informers.
 	Relist *relist.Group

@@ -28,13 +28,13 @@ import (
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
 	"github.com/spokewatch/spokewatch/hub/internal/publish"
 	"github.com/spokewatch/spokewatch/internal/lease"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/internal/relist"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/pkg/zone"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 const kubeconfig = `{"apiVersion": "v1", "kind": "Config", "current-context": "c",
@@ -63,11 +63,11 @@ func annotate(key, value string) func(*stored) {
 type fakeSpoke struct {
 	id, zone, blocker string
 	// failure ends each connection, unless its State is empty. hung makes each one silent.
-	failure spoke.Condition
+	failure observe.Condition
 	hung    bool
 }
 
-var refused = spoke.Condition{State: report.Unreachable, Reason: "ConnectionRefused", Transient: true}
+var refused = observe.Condition{State: report.Unreachable, Reason: "ConnectionRefused", Transient: true}
 
 // world is a hub, its spokes and its agents. Use it inside synctest.Test.
 type world struct {
@@ -126,8 +126,8 @@ func (w *world) awaitTurn() {
 	}
 }
 
-// follow stands in for spoke.Follow, and looks at the fake spoke once a second.
-func (w *world) follow(ctx context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
+// follow stands in for observe.Follow, and looks at the fake spoke once a second.
+func (w *world) follow(ctx context.Context, _ *observe.Endpoint, options observe.FollowOptions) observe.Condition {
 	w.change(func(*fakeSpoke) { w.dials++ })
 	for last := (fakeSpoke{}); ; {
 		var now fakeSpoke
@@ -149,13 +149,13 @@ func (w *world) follow(ctx context.Context, _ *spoke.Endpoint, options spoke.Fol
 	}
 }
 
-func (s fakeSpoke) snapshot() spoke.Snapshot {
+func (s fakeSpoke) snapshot() observe.Snapshot {
 	version := &configv1.ClusterVersion{}
 	if version.Status.Desired.Version = "4.18.9"; s.blocker != "" {
 		version.Status.Conditions = []configv1.ClusterOperatorStatusCondition{{Type: configv1.OperatorUpgradeable, Status: configv1.ConditionFalse, Reason: s.blocker}}
 	}
-	return spoke.Snapshot{
-		Condition: spoke.Condition{State: report.Current, Reason: "AllSourcesRead"}, ClusterID: &s.id,
+	return observe.Snapshot{
+		Condition: observe.Condition{State: report.Current, Reason: "AllSourcesRead"}, ClusterID: &s.id,
 		Upgrade: new(upgrade.Decide(version)), Zones: &zone.Cluster{Nodes: slices.Repeat([]zone.Node{{Zone: s.zone, Etcd: true}}, 3)},
 	}
 }
@@ -168,7 +168,7 @@ func followingManaged(o *Options) { o.Scope.ManagedClusters, o.Secret = true, "r
 func (w *world) start(changes ...func(*Options)) (stop func()) {
 	scope, _ := lease.ParseScope("", "", "")
 	options := Options{
-		Scope: scope, Policy: spoke.Policy{Grace: 30 * time.Second}, Relist: relist.NewGroup(),
+		Scope: scope, Policy: observe.Policy{Grace: 30 * time.Second}, Relist: relist.NewGroup(),
 		Writes: publish.Options{QPS: 20, Interval: 15 * time.Second},
 	}
 	for _, change := range changes {

@@ -8,10 +8,10 @@ import (
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/fleet"
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 // Observation is what is known of a cluster now. For one that is not dialled it has only a Condition,
@@ -25,7 +25,7 @@ type Observation struct {
 	// MirrorLabels are those of the cluster's ManagedCluster, if that gets copies.
 	MirrorLabels map[string]string
 	// Policy is the agent's own, and the same for every cluster.
-	Policy spoke.Policy
+	Policy observe.Policy
 }
 
 // Memory is what one decision hands on to the next. The zero value is a cluster not seen before.

@@ -6,16 +6,16 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 
 	"github.com/spokewatch/spokewatch/internal/gate"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 // heedMissed takes away the benefit of the doubt if a reading that came too late to be used would have
 // closed a gate. Its facts stay out of the report, where they might open another.
 func (d *draft) heedMissed(last *report.Report) {
-	if !slices.ContainsFunc(d.seen.Missed, func(reading spoke.Snapshot) bool { return d.wouldClose(reading, *last) }) {
+	if !slices.ContainsFunc(d.seen.Missed, func(reading observe.Snapshot) bool { return d.wouldClose(reading, *last) }) {
 		return
 	}
 	if d.seen.State == report.Current {
@@ -39,7 +39,7 @@ func (d *draft) heedUnusable(last report.Report) {
 }
 
 // doubtsEtcd reports whether a reading that has the Etcd object, but not the rest of its family, speaks against scaling.
-func (d *draft) doubtsEtcd(reading spoke.Snapshot, last report.Report) bool {
+func (d *draft) doubtsEtcd(reading observe.Snapshot, last report.Report) bool {
 	if reading.Etcd != nil || reading.Readiness == nil || reading.Readiness.Etcd == nil {
 		return false
 	}
@@ -50,7 +50,7 @@ func (d *draft) doubtsEtcd(reading spoke.Snapshot, last report.Report) bool {
 	})
 }
 
-func (d *draft) wouldClose(reading spoke.Snapshot, last report.Report) bool {
+func (d *draft) wouldClose(reading observe.Snapshot, last report.Report) bool {
 	then := *d
 	then.seen.Snapshot.Snapshot = reading
 	decided := d.wantedLabels(last)

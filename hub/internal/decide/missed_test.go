@@ -6,15 +6,15 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 func having(missed, seen Observation) Observation {
-	seen.Missed = []spoke.Snapshot{missed.Snapshot.Snapshot}
+	seen.Missed = []observe.Snapshot{missed.Snapshot.Snapshot}
 	return seen
 }
 
@@ -93,7 +93,7 @@ func TestAMissedBlockClosesTheManagedClusterOfAClusterRestoredWithNoLabels(t *te
 
 func TestABlockThatCannotBeUsedYetEndsTheGrace(t *testing.T) {
 	slow := func(seen *Observation) {
-		seen.Tentative, seen.Condition = true, spoke.Condition{State: report.Partial, Reason: "SlowSource", Transient: true, Incomplete: true}
+		seen.Tentative, seen.Condition = true, observe.Condition{State: report.Partial, Reason: "SlowSource", Transient: true, Incomplete: true}
 	}
 	withoutID := func(seen *Observation) { seen.ClusterID, seen.Upgrade = nil, nil }
 	onlyTheOperator := func(members, healthy int) func(*Observation) {

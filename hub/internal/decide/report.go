@@ -5,10 +5,10 @@ import (
 	"time"
 
 	"github.com/spokewatch/spokewatch/internal/gate"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 // Two agents see one change of state at most this far apart.
@@ -74,8 +74,8 @@ func isHearsayHarmless(state report.State) bool {
 }
 
 // merge lays the observed facts over a report.
-func (d *draft) merge(last report.Report) (report.Report, spoke.Waits) {
-	settings := spoke.Settings{
+func (d *draft) merge(last report.Report) (report.Report, observe.Waits) {
+	settings := observe.Settings{
 		Pin: d.pin, Labels: d.cluster.Labels, Accept: d.cluster.Annotations[wellknown.AnnotationAccept],
 		Policy: d.seen.Policy, Resync: d.seen.Forced, Timers: d.memory.timers, Now: d.now,
 	}

@@ -12,12 +12,12 @@ import (
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/fleet"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/pkg/zone"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 const hiveKey = wellknown.HiveMinorUpgradeUnavailable
@@ -125,7 +125,7 @@ func (s *scene) label(edits string) *scene {
 // reading is a whole reading of a healthy cluster in zone a, with the changes made.
 func reading(changes ...func(*Observation)) Observation {
 	seen := Observation{Snapshot: fleet.Snapshot{Session: 1}}
-	seen.Condition = spoke.Condition{State: report.Current, Reason: "AllSourcesRead"}
+	seen.Condition = observe.Condition{State: report.Current, Reason: "AllSourcesRead"}
 	for _, change := range append([]func(*Observation){running("4.18.9", "", ""), inZones("a", "a", "a"), withHealthyMembers(3)}, changes...) {
 		change(&seen)
 	}
@@ -165,7 +165,7 @@ func withHealthyMembers(healthy int) func(*Observation) {
 // trouble is an observation with no facts.
 func trouble(state report.State, reason string, changes ...func(*Observation)) Observation {
 	var seen Observation
-	seen.Condition = spoke.Condition{State: state, Reason: reason}
+	seen.Condition = observe.Condition{State: state, Reason: reason}
 	for _, change := range changes {
 		change(&seen)
 	}

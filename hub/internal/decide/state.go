@@ -7,9 +7,9 @@ import (
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/internal/clusterid"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 const (
@@ -36,7 +36,7 @@ func (d *draft) expire(last report.Report) {
 	switch seen := &d.seen; {
 	case !seen.Unproven:
 	case seen.State == report.Current, seen.State == "" && !isHearsayHarmless(standing) && standing != "":
-		seen.Tentative, seen.Condition = false, spoke.Condition{State: report.Stale, Reason: "NoRecentProof",
+		seen.Tentative, seen.Condition = false, observe.Condition{State: report.Stale, Reason: "NoRecentProof",
 			Message: "The agent has not been able to read the cluster of late, and has seen no failure either. It may be overloaded, or its --dial-qps too low."}
 	case last.State != report.Partial && last.State != report.Unreachable:
 		// A link that keeps dropping is partial and unreachable by turns. That is worth one write.
@@ -48,11 +48,11 @@ func (d *draft) expire(last report.Report) {
 func (d *draft) identify(last report.Report) {
 	switch id := d.seen.ClusterID; {
 	case d.lacksID(last):
-		d.seen.Snapshot.Snapshot = spoke.Snapshot{Condition: d.seen.Condition}
+		d.seen.Snapshot.Snapshot = observe.Snapshot{Condition: d.seen.Condition}
 	case last.ClusterID == "", id == nil:
 	case *id != last.ClusterID && !clusterid.Accepted(*id, d.cluster.DeclaredID, d.cluster.Annotations):
 		d.seen.Tentative = false
-		d.seen.Snapshot.Snapshot = spoke.Snapshot{Condition: spoke.Condition{State: report.Misconfigured, Reason: "WrongCluster",
+		d.seen.Snapshot.Snapshot = observe.Snapshot{Condition: observe.Condition{State: report.Misconfigured, Reason: "WrongCluster",
 			Message: fmt.Sprintf("The credentials lead to cluster %q, and these facts are of cluster %q. Correct the Secret or the address. "+
 				"If the cluster was rebuilt on purpose, put its new id in annotation %s.", *id, last.ClusterID, wellknown.AnnotationClusterID)}}
 	}
@@ -79,7 +79,7 @@ func (d *draft) excuseWaking(last report.Report) {
 	deadline := d.memory.wakingSince.Add(maxWaking)
 	seen.Tentative, seen.Condition = false, cluster.Asleep
 	if last.Reason == reasonWakingTooLong || !d.now.Before(deadline) {
-		seen.Condition = spoke.Condition{State: report.Unreachable, Reason: reasonWakingTooLong,
+		seen.Condition = observe.Condition{State: report.Unreachable, Reason: reasonWakingTooLong,
 			Message: "Hive has been waiting for the cluster's machines for over 30 minutes, and its API server cannot be reached. Check the machines at the cloud provider."}
 	}
 	d.lookAgainAt(deadline)
@@ -96,7 +96,7 @@ func adoptsState(known report.Report, seen Observation) bool {
 		return seen.State == report.Partial && known.State != report.Current && known.State != report.Partial
 	case known.State == report.Unreachable && seen.State == report.Unreachable && !seen.Forced:
 		// A dead cluster refuses, resets and times out in turn. That is one outage, and worth one write.
-		return !spoke.IsNoAnswer(known.Reason) || !spoke.IsNoAnswer(seen.Reason)
+		return !observe.IsNoAnswer(known.Reason) || !observe.IsNoAnswer(seen.Reason)
 	default:
 		return true
 	}

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
-	"github.com/spokewatch/spokewatch/spoke"
+	"github.com/spokewatch/spokewatch/internal/observe"
 )
 
 // Options tune every Link.
@@ -30,8 +30,8 @@ type Options struct {
 	UnreachableAfter time.Duration
 	// Refresh is the longest time between reads of what is not watched.
 	Refresh time.Duration
-	// Follow is spoke.Follow, except in tests.
-	Follow func(context.Context, *spoke.Endpoint, spoke.FollowOptions) spoke.Condition
+	// Follow is observe.Follow, except in tests.
+	Follow func(context.Context, *observe.Endpoint, observe.FollowOptions) observe.Condition
 }
 
 // Fleet is what the Links share.
@@ -78,7 +78,7 @@ func (f *Fleet) Wait() { f.running.Wait() }
 type Request struct {
 	// Name and Cause are for the log: which cluster this is, and why it is dialled.
 	Name, Cause string
-	Endpoint    *spoke.Endpoint
+	Endpoint    *observe.Endpoint
 	// Lane is the first dial's.
 	Lane pace.Lane
 	// Forced makes the first outcome count at once, even if it is a transient failure.

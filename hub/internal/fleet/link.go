@@ -10,7 +10,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
-	"github.com/spokewatch/spokewatch/spoke"
+	"github.com/spokewatch/spokewatch/internal/observe"
 )
 
 const (
@@ -29,7 +29,7 @@ const (
 // Snapshot is the latest that a Link knows. Its State is empty until the first attempt has an
 // outcome, and it has no facts while the spoke is not connected.
 type Snapshot struct {
-	spoke.Snapshot
+	observe.Snapshot
 	verdict
 	// Unproven is true while there is no recent proof that every required source is followed.
 	// Nothing may then be left current, whatever the rest of the snapshot says.
@@ -39,14 +39,14 @@ type Snapshot struct {
 	// At is when the news arrived.
 	At time.Time
 	// Missed are readings that were replaced before the owner took them. One may hold a block.
-	Missed []spoke.Snapshot
+	Missed []observe.Snapshot
 }
 
 // Link is the supervised connection to one spoke.
 type Link struct {
 	fleet    *Fleet
 	name     string
-	endpoint *spoke.Endpoint
+	endpoint *observe.Endpoint
 	notify   func(pace.Lane)
 	cancel   context.CancelCauseFunc
 	// These belong to the supervising goroutine. failures counts those in a row, and newsAt is when an
@@ -65,7 +65,7 @@ type Link struct {
 }
 
 // Endpoint is what the Link dials.
-func (l *Link) Endpoint() *spoke.Endpoint { return l.endpoint }
+func (l *Link) Endpoint() *observe.Endpoint { return l.endpoint }
 
 // Snapshot never waits for the spoke.
 func (l *Link) Snapshot() Snapshot {
@@ -84,13 +84,13 @@ func (l *Link) Take() Snapshot {
 }
 
 // missed returns what the owner misses if the snapshot is replaced now. It needs the lock.
-func (l *Link) missed() []spoke.Snapshot {
+func (l *Link) missed() []observe.Snapshot {
 	earlier := l.snapshot.Missed
 	if l.taken || l.snapshot.Session == 0 {
 		return earlier
 	}
 	// The oldest stay, since a spoke in trouble may go on to give many readings that lack the same source.
-	return slices.Concat(earlier[:min(len(earlier), maxMissed-1)], []spoke.Snapshot{l.snapshot.Snapshot})
+	return slices.Concat(earlier[:min(len(earlier), maxMissed-1)], []observe.Snapshot{l.snapshot.Snapshot})
 }
 
 // latest needs the lock.
@@ -136,7 +136,7 @@ func (l *Link) supervise(ctx context.Context, cause string) {
 }
 
 // noteEnd publishes how a connection ended, and returns how long to wait before the next.
-func (l *Link) noteEnd(condition *spoke.Condition, readSince time.Time) time.Duration {
+func (l *Link) noteEnd(condition *observe.Condition, readSince time.Time) time.Duration {
 	// A missed reading only closes gates. This wait lets an owner that is not busy publish its facts too.
 	time.Sleep(time.Until(l.newsAt.Add(2 * gatherNews)))
 	limit, wasRead := maxBackoff, !readSince.IsZero()
@@ -147,7 +147,7 @@ func (l *Link) noteEnd(condition *spoke.Condition, readSince time.Time) time.Dur
 		l.log().Info("Cannot connect", "reason", condition.Reason, "cause", condition.Message)
 	}
 	var retryNow bool
-	l.publish(Snapshot{Snapshot: spoke.Snapshot{Condition: *condition}}, func(now time.Time) (v verdict) {
+	l.publish(Snapshot{Snapshot: observe.Snapshot{Condition: *condition}}, func(now time.Time) (v verdict) {
 		if sound {
 			l.failures, l.trouble.interruptions = 0, 0
 		}
@@ -165,13 +165,13 @@ func (l *Link) noteEnd(condition *spoke.Condition, readSince time.Time) time.Dur
 }
 
 // runSession returns how the connection ended, and when it was first read, if it ever was.
-func (l *Link) runSession(ctx context.Context, cause string) (end spoke.Condition, readSince time.Time) {
+func (l *Link) runSession(ctx context.Context, cause string) (end observe.Condition, readSince time.Time) {
 	l.fleet.dialsTotal.Inc()
 	session, dialled := l.fleet.sessions.Add(1), l.lane
-	end = l.fleet.options.Follow(ctx, l.endpoint, spoke.FollowOptions{
+	end = l.fleet.options.Follow(ctx, l.endpoint, observe.FollowOptions{
 		Refresh: l.fleet.options.Refresh,
 		Backoff: func(failures int) time.Duration { return l.shorten(pace.Backoff(failures, maxBackoff)) },
-		Publish: func(snapshot spoke.Snapshot) {
+		Publish: func(snapshot observe.Snapshot) {
 			// News on an open connection may be a block, so it is looked at ahead of any wave of dials.
 			if l.lane = pace.Blocking; readSince.IsZero() {
 				readSince, l.lane = time.Now(), dialled
@@ -192,7 +192,7 @@ func (l *Link) runSession(ctx context.Context, cause string) (end spoke.Conditio
 	return end, readSince
 }
 
-func (l *Link) logDisconnect(ctx context.Context, end spoke.Condition) {
+func (l *Link) logDisconnect(ctx context.Context, end observe.Condition) {
 	switch {
 	case l.fleet.ctx.Err() != nil:
 		l.log().V(1).Info("Disconnected", "cause", "the agent is stopping")

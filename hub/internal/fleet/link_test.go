@@ -10,26 +10,26 @@ import (
 	"time"
 
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/pkg/report"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 var (
-	current = spoke.Snapshot{Condition: spoke.Condition{State: report.Current}}
-	refused = spoke.Condition{State: report.Unreachable, Transient: true}
+	current = observe.Snapshot{Condition: observe.Condition{State: report.Current}}
+	refused = observe.Condition{State: report.Unreachable, Transient: true}
 )
 
 // script plays a spoke that is down between two moments on the test's clock.
 type script struct {
 	start            time.Time
 	downFrom, downTo time.Duration
-	failure          spoke.Condition
+	failure          observe.Condition
 
 	mu    sync.Mutex
 	dials []time.Duration
 }
 
-func (s *script) follow(ctx context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
+func (s *script) follow(ctx context.Context, _ *observe.Endpoint, options observe.FollowOptions) observe.Condition {
 	now := time.Since(s.start)
 	s.mu.Lock()
 	s.dials = append(s.dials, now)
@@ -77,10 +77,10 @@ func (s *script) countedAt(link *Link, period time.Duration) time.Duration {
 }
 
 func TestWhenTroubleCounts(t *testing.T) {
-	unauthorized := spoke.Condition{State: report.Unauthorized}
+	unauthorized := observe.Condition{State: report.Unauthorized}
 	for name, test := range map[string]struct {
 		from, to time.Duration
-		failure  spoke.Condition
+		failure  observe.Condition
 		forced   bool
 		want     time.Duration
 	}{
@@ -88,7 +88,7 @@ func TestWhenTroubleCounts(t *testing.T) {
 		"a longer outage":                       {time.Minute, time.Hour, refused, false, 90 * time.Second},
 		"down from the start":                   {0, time.Hour, refused, false, 30 * time.Second},
 		"a forced read":                         {0, time.Hour, refused, true, 0},
-		"a forced read that loses a connection": {0, time.Millisecond, spoke.Condition{State: report.Unreachable, Reason: "ConnectionLost", Transient: true}, true, -1},
+		"a forced read that loses a connection": {0, time.Millisecond, observe.Condition{State: report.Unreachable, Reason: "ConnectionLost", Transient: true}, true, -1},
 		"refused credentials":                   {0, time.Hour, unauthorized, false, 0},
 		"refusals from a server that restarts":  {time.Minute, 80 * time.Second, unauthorized, false, -1},
 	} {
@@ -152,10 +152,10 @@ func TestAWholeFleetsDialsAreSpreadOut(t *testing.T) {
 
 func TestNewsIsGatheredAndOutlivesAConnectionThatEndsWithIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		follow := func(_ context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
+		follow := func(_ context.Context, _ *observe.Endpoint, options observe.FollowOptions) observe.Condition {
 			for i, pause := range []time.Duration{time.Second, time.Second, 2 * time.Millisecond} {
 				time.Sleep(pause)
-				options.Publish(spoke.Snapshot{Condition: spoke.Condition{State: report.Current, Reason: strconv.Itoa(i)}})
+				options.Publish(observe.Snapshot{Condition: observe.Condition{State: report.Current, Reason: strconv.Itoa(i)}})
 			}
 			return refused
 		}
@@ -174,19 +174,19 @@ func TestNewsIsGatheredAndOutlivesAConnectionThatEndsWithIt(t *testing.T) {
 }
 
 func TestEachReadingThatWasNotTakenIsGivenOnce(t *testing.T) {
-	thin := spoke.Snapshot{Condition: spoke.Condition{State: report.Partial, Incomplete: true}}
-	thins := func(count int) []spoke.Snapshot { return slices.Repeat([]spoke.Snapshot{thin}, count) }
+	thin := observe.Snapshot{Condition: observe.Condition{State: report.Partial, Incomplete: true}}
+	thins := func(count int) []observe.Snapshot { return slices.Repeat([]observe.Snapshot{thin}, count) }
 	for name, test := range map[string]struct {
-		readings []spoke.Snapshot
+		readings []observe.Snapshot
 		ends     bool
-		want     []spoke.Snapshot
+		want     []observe.Snapshot
 	}{
-		"the connection ends":       {[]spoke.Snapshot{current}, true, []spoke.Snapshot{current}},
-		"a thinner reading follows": {[]spoke.Snapshot{current, thin}, false, []spoke.Snapshot{current}},
-		"very many follow":          {append([]spoke.Snapshot{current}, thins(50)...), true, append([]spoke.Snapshot{current}, thins(maxMissed-1)...)},
+		"the connection ends":       {[]observe.Snapshot{current}, true, []observe.Snapshot{current}},
+		"a thinner reading follows": {[]observe.Snapshot{current, thin}, false, []observe.Snapshot{current}},
+		"very many follow":          {append([]observe.Snapshot{current}, thins(50)...), true, append([]observe.Snapshot{current}, thins(maxMissed-1)...)},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			follow := func(ctx context.Context, _ *spoke.Endpoint, options spoke.FollowOptions) spoke.Condition {
+			follow := func(ctx context.Context, _ *observe.Endpoint, options observe.FollowOptions) observe.Condition {
 				for _, reading := range test.readings {
 					options.Publish(reading)
 				}

@@ -3,8 +3,8 @@ package fleet
 import (
 	"time"
 
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/pkg/report"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 const (
@@ -48,7 +48,7 @@ type verdict struct {
 func (t *trouble) forced() bool { return !t.forcedAt.IsZero() }
 
 // proofLife is how long a proof holds: until the next is due, and then for the grace.
-func (t *trouble) proofLife() time.Duration { return spoke.ProofInterval + t.grace }
+func (t *trouble) proofLife() time.Duration { return observe.ProofInterval + t.grace }
 
 func (t *trouble) onProof(at time.Time) { t.expires = at.Add(t.proofLife()) }
 
@@ -60,7 +60,7 @@ func (t *trouble) onDial(now time.Time) {
 }
 
 // onReading takes in a snapshot.
-func (t *trouble) onReading(snapshot spoke.Snapshot, now time.Time) verdict {
+func (t *trouble) onReading(snapshot observe.Snapshot, now time.Time) verdict {
 	switch {
 	case snapshot.Incomplete:
 		return verdict{Tentative: true}
@@ -76,7 +76,7 @@ func (t *trouble) onReading(snapshot spoke.Snapshot, now time.Time) verdict {
 
 // onFailure takes in the end of a connection. wasRead is true if it gave a snapshot first.
 // It also reports whether to dial again at once.
-func (t *trouble) onFailure(condition spoke.Condition, wasRead bool, now time.Time) (v verdict, retryNow bool) {
+func (t *trouble) onFailure(condition observe.Condition, wasRead bool, now time.Time) (v verdict, retryNow bool) {
 	// A GOAWAY can overtake the first answer, and then looks like any lost connection. The grace covers
 	// that, but a resync has none.
 	interrupted := condition.Interrupted || t.forced() && condition.Reason == "ConnectionLost"

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/pkg/report"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 // In every other power state the machines may be up, so it is worth trying. That includes
@@ -43,19 +43,19 @@ func (d *Deployment) describe(secret cluster.SecretName) *cluster.Cluster {
 	return c
 }
 
-func undialled(spec *spec, status *status, input cluster.Input) spoke.Condition {
+func undialled(spec *spec, status *status, input cluster.Input) observe.Condition {
 	switch {
 	case !spec.Installed:
-		return spoke.Condition{State: report.Installing, Reason: "NotInstalled",
+		return observe.Condition{State: report.Installing, Reason: "NotInstalled",
 			Message: "The cluster will be read once spec.installed is true."}
 	case slices.Contains(machinesOff, status.PowerState):
 		return cluster.Asleep
 	case input.Name == "":
-		return spoke.Condition{State: report.Misconfigured, Reason: "NoClusterMetadata",
+		return observe.Condition{State: report.Misconfigured, Reason: "NoClusterMetadata",
 			Message: "spec.clusterMetadata names no admin kubeconfig Secret. Hive does not let an installed cluster gain one, " +
 				"so adopt the cluster again with it set, or run the agent with --credentials-secret."}
 	}
-	return spoke.Condition{}
+	return observe.Condition{}
 }
 
 // input never names a Secret other than ownSecret, unless that is empty.

@@ -9,8 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/pkg/report"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 // Hive rebuilds key kubeconfig from key raw-kubeconfig, and so undoes a repair of the first alone.
@@ -44,7 +44,7 @@ func (r *Reader) accessBy(secret *corev1.Secret, c *cluster.Cluster) Access {
 	case len(kubeconfig) == 0:
 		return misconfigured("KubeconfigMissing", "Secret %s has no key kubeconfig, or it is empty. %s", secret.Name, repairAdminSecret)
 	}
-	endpoint, err := spoke.NewEndpoint(kubeconfig, options)
+	endpoint, err := observe.NewEndpoint(kubeconfig, options)
 	switch {
 	case err == nil:
 		return Access{Endpoint: endpoint}
@@ -55,7 +55,7 @@ func (r *Reader) accessBy(secret *corev1.Secret, c *cluster.Cluster) Access {
 }
 
 // accessByToken reads a Secret as a ManagedServiceAccount writes it.
-func accessByToken(secret *corev1.Secret, address *cluster.Address, options spoke.EndpointOptions) Access {
+func accessByToken(secret *corev1.Secret, address *cluster.Address, options observe.EndpointOptions) Access {
 	token := secret.Data[corev1.ServiceAccountTokenKey]
 	switch {
 	case len(token) == 0:
@@ -64,7 +64,7 @@ func accessByToken(secret *corev1.Secret, address *cluster.Address, options spok
 		return misconfigured("NoAddress", "Secret %s holds only a token, and %s gives no address. Set one there, or store a kubeconfig in the Secret.", secret.Name, address.Field)
 	}
 	authorities := bytes.TrimSpace(bytes.Join([][]byte{secret.Data[corev1.ServiceAccountRootCAKey], []byte(address.Authorities)}, []byte("\n")))
-	endpoint, err := spoke.NewTokenEndpoint(address.URL, token, authorities, options)
+	endpoint, err := observe.NewTokenEndpoint(address.URL, token, authorities, options)
 	if err != nil {
 		return misconfigured("TokenInvalid", "Secret %s cannot be used with %s: %s.", secret.Name, address.Field, err)
 	}
@@ -78,5 +78,5 @@ func Shared(c *cluster.Cluster) Access {
 }
 
 func misconfigured(reason, format string, args ...any) Access {
-	return Access{Condition: spoke.Condition{State: report.Misconfigured, Reason: reason, Message: fmt.Sprintf(format, args...)}}
+	return Access{Condition: observe.Condition{State: report.Misconfigured, Reason: reason, Message: fmt.Sprintf(format, args...)}}
 }

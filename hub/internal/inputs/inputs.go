@@ -21,9 +21,9 @@ import (
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/report"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 // Reader reads the inputs of every cluster.
@@ -34,7 +34,7 @@ type Reader struct {
 	// would not hear of a change to it.
 	CachedVersion func(context.Context, schema.GroupVersionKind, types.NamespacedName) (version string, watched bool)
 	// Endpoint is what a kubeconfig may say.
-	Endpoint spoke.EndpointOptions
+	Endpoint observe.EndpointOptions
 	// Grace is how long the hub may fail to give an input before the cluster's state says so.
 	Grace time.Duration
 	// Reads keeps a start from asking the hub for hundreds of Secrets at once.
@@ -43,9 +43,9 @@ type Reader struct {
 
 // Access is how to reach a cluster, or why not. It is zero while the hub has not told either.
 type Access struct {
-	Endpoint *spoke.Endpoint
+	Endpoint *observe.Endpoint
 	// Condition says why there is no Endpoint.
-	Condition spoke.Condition
+	Condition observe.Condition
 	// Install is the etcd decision for a cluster that is installing, if its settings could be read.
 	Install *etcd.Status
 }
@@ -150,7 +150,7 @@ func (r *Reader) endure(c *cluster.Cluster, m *Memory, started time.Time, demand
 		m.RetryAt = pace.Earliest(m.RetryAt, counts)
 		return
 	}
-	m.Access.Condition = cmp.Or(c.Undialled, spoke.Condition{State: report.Stale, Reason: "SecretUnavailable",
+	m.Access.Condition = cmp.Or(c.Undialled, observe.Condition{State: report.Stale, Reason: "SecretUnavailable",
 		Message: "The hub's API server fails to give the agent Secret " + c.Input.Name + ", so the cluster is not read. The agent's log has the error."})
 }
 

@@ -15,10 +15,10 @@ import (
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/internal/lease"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
-	"github.com/spokewatch/spokewatch/spoke"
 )
 
 // The names under which a hub serves ManagedClusters.
@@ -69,7 +69,7 @@ func (m *ManagedCluster) Trim(scope lease.Scope, secret cluster.SecretName) *Man
 		trimmed.cluster = c
 	case wasFollowed && scope.ManagedClusters && scope.Selector.Matches(labels.Set(m.Labels)) && !pairing.MayBeOpenShift(m.Labels):
 		// The vendor label can come after the first read. What was published then must not stay current.
-		c.Undialled = spoke.Condition{State: report.Stale, Reason: "NotOpenShift",
+		c.Undialled = observe.Condition{State: report.Stale, Reason: "NotOpenShift",
 			Message: "The vendor label names another product than OpenShift, so the cluster is no longer read."}
 		trimmed.cluster = c
 	}

@@ -16,8 +16,8 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
+	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/internal/pairing"
-	"github.com/spokewatch/spokewatch/spoke"
 	"github.com/spokewatch/spokewatch/spoke/account"
 )
 
@@ -28,7 +28,7 @@ type Options struct {
 	Remove   bool
 	DryRun   bool
 	WriteQPS float64
-	Endpoint spoke.EndpointOptions
+	Endpoint observe.EndpointOptions
 }
 
 // Tally counts how the clusters ended.

@@ -1,13 +1,13 @@
-package spoke
+package observe
 
 import (
 	"slices"
 
+	"github.com/spokewatch/spokewatch/internal/observe/source"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/replace"
 	"github.com/spokewatch/spokewatch/pkg/report"
-	"github.com/spokewatch/spokewatch/spoke/internal/source"
 )
 
 func assembleReplace(s *Snapshot, k *knowledge) {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 )
 
 const (

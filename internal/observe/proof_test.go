@@ -1,4 +1,4 @@
-package spoke
+package observe
 
 import (
 	"net/http"

@@ -7,7 +7,7 @@ import (
 	configclient "github.com/openshift/client-go/config/clientset/versioned/typed/config/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 )
 
 // Infrastructure tells the control plane's topology and the platform, which almost never change.

@@ -3,8 +3,8 @@ package source
 import (
 	operatorv1 "github.com/openshift/api/operator/v1"
 
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
 // Etcd is the etcd operator's object, which counts the members and names those that are down.

@@ -9,11 +9,11 @@ import (
 
 	configv1 "github.com/openshift/api/config/v1"
 
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
 // All lists the sources, in the order in which a report names them.

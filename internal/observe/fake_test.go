@@ -1,4 +1,4 @@
-package spoke
+package observe
 
 import (
 	"bytes"
@@ -21,7 +21,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 )
 
 // A fake spoke knows each collection by the last part of its path.

@@ -1,4 +1,4 @@
-package spoke
+package observe
 
 import (
 	"cmp"
@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
+	"github.com/spokewatch/spokewatch/internal/observe/source"
 	"github.com/spokewatch/spokewatch/pkg/report"
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
-	"github.com/spokewatch/spokewatch/spoke/internal/source"
 )
 
 // knowledge is what a session has read, and how each source is doing. Its methods are pure.

@@ -1,4 +1,4 @@
-package spoke
+package observe
 
 import (
 	"context"
@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 )
 
 // session is one connection's worth of reading. Only the goroutine in run touches its state. The

@@ -1,4 +1,4 @@
-package spoke
+package observe
 
 import (
 	"fmt"
@@ -10,8 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/pkg/report"
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
 var requiredCollections = []string{versions, nodes, etcds, infrastructures, namespaces}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/zone"
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
 // reading reduces the nodes to facts. It sorts them, so that the same nodes always give the same facts.

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 )
 
 // Nodes tell which zones the cluster is in, and which of its nodes are Ready.

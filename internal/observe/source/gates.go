@@ -5,8 +5,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
 // Gates are the questions that an administrator must answer before a minor upgrade, with the answers.

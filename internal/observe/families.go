@@ -1,15 +1,15 @@
-package spoke
+package observe
 
 import (
 	"slices"
 	"time"
 
+	"github.com/spokewatch/spokewatch/internal/observe/source"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"
-	"github.com/spokewatch/spokewatch/spoke/internal/source"
 )
 
 // families has one row for each family of labels. A row may use what the rows above it have decided.

@@ -10,8 +10,8 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
 // Budgets are the PodDisruptionBudgets, which can keep a node from being drained.

@@ -9,8 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/version"
 
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
 // APIs are the APIRequestCounts, which tell who still calls an API that is to be removed.

@@ -1,14 +1,14 @@
-package spoke
+package observe
 
 import (
 	"slices"
 	"time"
 
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
+	"github.com/spokewatch/spokewatch/internal/observe/source"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
-	"github.com/spokewatch/spokewatch/spoke/internal/source"
 )
 
 // Policy is what an agent applies to the verdicts of all its clusters.

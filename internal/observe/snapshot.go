@@ -1,16 +1,16 @@
-package spoke
+package observe
 
 import (
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
 // Snapshot is what a session knows. A family is nil unless all of its sources are read.

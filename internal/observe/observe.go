@@ -1,4 +1,4 @@
-// Package spoke reads one OpenShift cluster and follows its changes. It runs on the hub, or wherever
+// Package observe reads one OpenShift cluster and follows its changes. It runs on the hub, or wherever
 // `spokewatch inspect` does, and never on the spoke itself. It knows nothing of Hive.
 //
 // A session has one connection, over which it reads each source: an object or a list, such as the
@@ -9,7 +9,7 @@
 // The session keeps facts rather than objects, and publishes them as snapshots. A source that fails
 // is retried while the others stay watched. The session ends only when the whole cluster fails or the
 // connection does, and reconnecting is left to its caller.
-package spoke
+package observe
 
 import (
 	"context"
@@ -17,8 +17,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/pkg/report"
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
 )
 
 // EndpointOptions adjust what a kubeconfig says, and what it may say.

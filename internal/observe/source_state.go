@@ -1,4 +1,4 @@
-package spoke
+package observe
 
 import (
 	"cmp"
@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spokewatch/spokewatch/spoke/internal/remote"
-	"github.com/spokewatch/spokewatch/spoke/internal/source"
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
+	"github.com/spokewatch/spokewatch/internal/observe/source"
 )
 
 const (
