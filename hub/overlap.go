@@ -28,7 +28,7 @@ func warnOfOverlaps(lock *lease.Lock, owned lease.Scope) manager.RunnableFunc {
 			overlapping := sets.New[string]()
 			for i := range leases.Items {
 				other := lease.Parse(&leases.Items[i])
-				if other.Key.Name == owned.LeaseName() || other.SelectorUnknown || !other.Held(time.Now()) || !owned.Overlaps(other.Scope) {
+				if other.Key.Name == owned.LeaseName() || !other.Held(time.Now()) || !owned.Overlaps(other.Scope) {
 					continue
 				}
 				if overlapping.Insert(other.Key.Name); !warned.Has(other.Key.Name) {

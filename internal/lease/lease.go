@@ -40,8 +40,6 @@ func (s Scope) Stamp(lease *coordinationv1.Lease) {
 		wellknown.LeaseLabelNamespace: s.Namespace,
 	})
 	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, wellknown.LeaseAnnotationSelector, s.Selector.String())
-	// The first release keeps annotations that it does not know. So these name the holder, and
-	// lapse when such an agent takes the Lease after a rollback.
 	for key, applies := range map[string]bool{wellknown.LeaseAnnotationManagedClusters: s.ManagedClusters, wellknown.LeaseAnnotationNoMirror: s.NoMirror} {
 		if holder := ptr.Deref(lease.Spec.HolderIdentity, ""); !applies {
 			delete(lease.Annotations, key)
@@ -55,9 +53,6 @@ func (s Scope) Stamp(lease *coordinationv1.Lease) {
 type Lease struct {
 	Key   types.NamespacedName
 	Scope Scope
-	// SelectorUnknown means that the agent has a selector and has not recorded it, as the first
-	// release does not. Scope.Selector then matches everything, so Scope is an upper bound.
-	SelectorUnknown bool
 
 	// Holder is empty once the agent has released the Lease.
 	Holder string
@@ -76,17 +71,10 @@ func Parse(object *coordinationv1.Lease) Lease {
 		Duration: time.Duration(ptr.Deref(object.Spec.LeaseDurationSeconds, 0)) * time.Second,
 	}
 	l.Scope.Shard, l.Scope.Shards, _ = parseShard(object.Labels[wellknown.LeaseLabelShard], "-of-")
-	namesHolder := func(key string) bool {
-		named := object.Annotations[key]
-		return named != "" && (l.Holder == named || l.Holder == "")
-	}
-	l.Scope.ManagedClusters, l.Scope.NoMirror = namesHolder(wellknown.LeaseAnnotationManagedClusters), namesHolder(wellknown.LeaseAnnotationNoMirror)
-	recorded, isRecorded := object.Annotations[wellknown.LeaseAnnotationSelector]
-	if selector, err := labels.Parse(recorded); isRecorded && err == nil {
+	l.Scope.ManagedClusters = object.Annotations[wellknown.LeaseAnnotationManagedClusters] != ""
+	l.Scope.NoMirror = object.Annotations[wellknown.LeaseAnnotationNoMirror] != ""
+	if selector, err := labels.Parse(object.Annotations[wellknown.LeaseAnnotationSelector]); err == nil {
 		l.Scope.Selector = selector
-	} else {
-		// The name holds a digest of the selector, which tells at least whether there is one.
-		l.SelectorUnknown = object.Name != l.Scope.LeaseName()
 	}
 	return l
 }

@@ -42,12 +42,12 @@ func TestALeaseTellsWhichClustersItsAgentCovers(t *testing.T) {
 			t.Errorf("%+v: %s does not find %v", test, wellknown.LeaseSelector, object.Labels)
 		}
 		got := Parse(object)
-		if got.SelectorUnknown || got.Scope.LeaseName() != object.Name || got.Scope.Owns(cluster) != test.owns || got.Scope.Covers(cluster, clusterLabels) != test.covers {
+		if got.Scope.LeaseName() != object.Name || got.Scope.Owns(cluster) != test.owns || got.Scope.Covers(cluster, clusterLabels) != test.covers {
 			t.Errorf("%+v: got %+v", test, got)
 		}
 		for _, annotations := range []map[string]string{nil, {wellknown.LeaseAnnotationSelector: "a in ("}} {
 			object.Annotations = annotations
-			if got := Parse(object); got.SelectorUnknown != (test.selector != "") || got.Scope.Covers(cluster, clusterLabels) != test.owns {
+			if got := Parse(object); got.Scope.Covers(cluster, clusterLabels) != test.owns {
 				t.Errorf("%+v with annotations %v: got %+v", test, annotations, got)
 			}
 		}
@@ -74,21 +74,18 @@ func TestALeaseTellsWhetherItsAgentFollowsManagedClusters(t *testing.T) {
 	object := &coordinationv1.Lease{}
 	for _, step := range []struct {
 		name, holder string
-		// scope is nil for an agent that knows nothing of the annotation.
-		scope *Scope
-		want  bool
+		scope        Scope
+		want         bool
 	}{
-		{"without the flag", "a", &plain, false},
-		{"with it", "b", &following, true},
-		{"released for a standby", "", &following, true},
-		{"rolled back to the first release", "c", nil, false},
-		{"rolled forward", "d", &following, true},
-		{"without the flag again", "e", &plain, false},
-		{"released by that agent", "", &plain, false},
+		{"without the flag", "a", plain, false},
+		{"with it", "b", following, true},
+		{"released for a standby", "", following, true},
+		{"taken by the standby", "d", following, true},
+		{"without the flag again", "e", plain, false},
+		{"released by that agent", "", plain, false},
 	} {
-		if object.Spec.HolderIdentity = &step.holder; step.scope != nil {
-			step.scope.Stamp(object)
-		}
+		object.Spec.HolderIdentity = &step.holder
+		step.scope.Stamp(object)
 		if got := Parse(object).Scope.CoversManagedCluster("imported", nil); got != step.want {
 			t.Errorf("%s: got %t", step.name, got)
 		}

@@ -124,24 +124,21 @@ func TestAManagedClusterWhoseClusterDeploymentIsGone(t *testing.T) {
 
 func TestNoWriteWhileAgentsHandOver(t *testing.T) {
 	t.Parallel()
-	type starter func(*testbed.Scene, ...string) *testbed.Agent
-	released, present := (*testbed.Scene).ReleasedAgent, (*testbed.Scene).Agent
 	for name, test := range map[string]struct {
-		first starter
 		flags []string
 		// next has the flags of each agent that follows the first.
 		next   [][]string
 		killed bool
 	}{
-		"a failover":                            {first: present, next: [][]string{nil}, killed: true},
-		"a rolling update from the release":     {first: released, next: [][]string{nil}},
-		"a change of shard count":               {first: present, next: [][]string{{"--shard=0/2"}, {"--shard=1/2"}}},
-		"the release, with a selector, at rest": {first: released, flags: []string{"--selector=!ignored"}},
+		"a failover":                        {next: [][]string{nil}, killed: true},
+		"a rolling update":                  {next: [][]string{nil}},
+		"a change of shard count":           {next: [][]string{{"--shard=0/2"}, {"--shard=1/2"}}},
+		"an agent with a selector, at rest": {flags: []string{"--selector=!ignored"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			scene := hub.NewScene(t)
-			first := test.first(scene, electing(test.flags...)...)
+			first := scene.Agent(electing(test.flags...)...)
 			kubeconfig := scene.Simulate(fixture.ThreeZone()).Kubeconfig()
 			var clusters []*testbed.Cluster
 			for i := range 4 {
