@@ -42,8 +42,8 @@ func TestLabelValues(t *testing.T) {
 
 func TestReasons(t *testing.T) {
 	requireEach(t, "docs/troubleshooting.md", slices.Concat(
-		constants(t, "spoke/internal/remote/failure.go", "Reason"),
-		matches(t, `(?:Reason: |Reason = |misconfigured\()"(\w+)"`, code(t, "hub", "spoke/health.go")),
+		constants(t, "internal/observe/remote/failure.go", "Reason"),
+		matches(t, `(?:Reason: |Reason = |misconfigured\()"(\w+)"`, code(t, "hub", "internal/observe/health.go")),
 	))
 }
 
@@ -58,10 +58,10 @@ func TestEvents(t *testing.T) {
 
 func TestMetrics(t *testing.T) {
 	const name = `"(spokewatch_\w+)"`
-	hub, webhook := matches(t, name, code(t, "hub")), matches(t, name, code(t, "spoke"))
+	watchdog, webhook := matches(t, name, code(t, "hub/watchdog")), matches(t, name, code(t, "spoke"))
+	hub := slices.DeleteFunc(matches(t, name, code(t, "hub", "internal")), func(metric string) bool { return slices.Contains(watchdog, metric) })
 	requireEach(t, "docs/monitoring.md", hub)
 	requireEach(t, "docs/placement.md", webhook)
-	watchdog := matches(t, name, code(t, "cmd/spokewatch/internal/watchdog"))
 	requireEach(t, "docs/watchdog.md", watchdog)
 	forbidOthers(t, `\b(spokewatch_[a-z_]+)\b`, slices.Concat(hub, webhook, watchdog))
 }
