@@ -3,7 +3,6 @@ package hub
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"time"
 
@@ -16,70 +15,47 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
 
-	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/controller"
-	"github.com/spokewatch/spokewatch/hub/internal/fleet"
 	"github.com/spokewatch/spokewatch/hub/internal/hive"
 	"github.com/spokewatch/spokewatch/hub/internal/ocm"
-	"github.com/spokewatch/spokewatch/hub/internal/pace"
-	"github.com/spokewatch/spokewatch/hub/internal/publish"
 	"github.com/spokewatch/spokewatch/internal/lease"
-	"github.com/spokewatch/spokewatch/internal/observe"
-	"github.com/spokewatch/spokewatch/internal/relist"
 )
 
 // Run labels clusters until ctx ends or the Lease is lost. It registers its metrics with
 // controller-runtime's registry, so a process can call it only once.
 func Run(ctx context.Context, config *rest.Config, options Options) error {
-	owned, err := lease.ParseScope(options.Namespace, options.Selector, options.Shard)
-	if err := errors.Join(err, options.validate()); err != nil {
+	control, err := options.Controller()
+	if err != nil {
 		return err
 	}
-	owned.ManagedClusters, owned.NoMirror = options.ManagedClusters, !options.ManagedClusters && !options.MirrorManagedClusters
 	hasHive, err := checkHub(ctx, config, options)
 	if err != nil {
 		return err
 	}
-	control := controller.Options{
-		Scope:             owned,
-		Secret:            cluster.SecretName(options.CredentialsSecret),
-		Mirror:            options.MirrorManagedClusters,
-		NoHive:            !hasHive,
-		Policy:            observe.Policy{Accept: options.Accept, Settle: options.Settle, Grace: options.UnreachableAfter},
-		Endpoint:          observe.EndpointOptions{AllowInsecureTLS: options.AllowInsecureTLS, AllowProxyURL: options.AllowProxyURL},
-		Writes:            publish.Options{QPS: options.WriteQPS, Interval: options.ClusterWriteInterval, DryRun: options.DryRun},
-		Relist:            relist.NewGroup(),
-		PerClusterMetrics: options.PerClusterMetrics,
-		Registry:          ctrlmetrics.Registry,
-	}
+	owned := control.Scope
+	control.NoHive, control.Registry = !hasHive, ctrlmetrics.Registry
 	mgr, lock, err := newManager(config, options, owned, control.CacheOptions())
 	if err != nil {
 		return err
 	}
+	var listRivals func(context.Context) []lease.Lease
 	if lock != nil {
-		control.Writes.HeldUntil = lock.HeldUntil
-		if err := mgr.Add(warnOfOverlaps(lock, owned)); err != nil {
+		others := &rivals{lock: lock, owned: owned}
+		control.Writes.HeldUntil, listRivals = lock.HeldUntil, others.list
+		if err := mgr.Add(others); err != nil {
 			return fmt.Errorf("setting up the agent: %w", err)
 		}
 	}
-
-	fleetCtx, disconnect := context.WithCancel(ctx)
-	links := fleet.New(fleetCtx, fleet.Options{
-		DialQPS: options.DialQPS, Busy: pace.ProcessIsBusy,
-		UnreachableAfter: options.UnreachableAfter, Refresh: options.RefreshInterval, Follow: observe.Follow,
-	})
-	defer disconnect()
-	if err := controller.Add(ctx, mgr, links, control); err != nil {
+	agent, err := controller.Add(ctx, mgr, listRivals, control)
+	if err != nil {
 		return err
+	}
+	if lock != nil {
+		lock.Unvouched = agent.Unvouched
 	}
 	log.FromContext(ctx).Info("Starting the hub agent", "namespace", options.Namespace, "selector", options.Selector, "shard", owned.ShardLabel(), "dryRun", options.DryRun)
-	if err := mgr.Start(ctx); err != nil {
-		// Workers may still be running, as when the Lease is lost; the caller must exit at once.
-		return err
-	}
-	disconnect()
-	links.Wait()
-	return nil
+	// After an error workers may still be running, as when the Lease is lost, so the caller must exit at once.
+	return mgr.Start(ctx)
 }
 
 // newManager also returns the lock of the Lease, which is nil for an agent that takes none.

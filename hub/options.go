@@ -11,8 +11,12 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
-
-	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/hub/internal/controller"
+	"github.com/spokewatch/spokewatch/hub/internal/publish"
+	"github.com/spokewatch/spokewatch/internal/checks"
+	"github.com/spokewatch/spokewatch/internal/lease"
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
+	"github.com/spokewatch/spokewatch/internal/relist"
 )
 
 // Options configure Run. Start from DefaultOptions.
@@ -67,7 +71,7 @@ func DefaultOptions() Options {
 		UnreachableAfter: 30 * time.Second,
 		// What is not watched seldom changes, and the proof of life has a shorter timer of its own.
 		RefreshInterval: 4 * time.Minute,
-		Settle:          readiness.DefaultSettle,
+		Settle:          checks.DefaultSettle,
 	}
 }
 
@@ -99,6 +103,25 @@ func (o *Options) BindFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.AllowProxyURL, "insecure-allow-proxy-url", o.AllowProxyURL, "Accept spoke kubeconfigs that set proxy-url.")
 }
 
+// Controller checks the options, and returns those that are the controller's.
+func (o *Options) Controller() (controller.Options, error) {
+	owned, err := lease.ParseScope(o.Namespace, o.Selector, o.Shard)
+	owned.ManagedClusters, owned.NoMirror = o.ManagedClusters, !o.ManagedClusters && !o.MirrorManagedClusters
+	return controller.Options{
+		Scope:             owned,
+		Secret:            cluster.SecretName(o.CredentialsSecret),
+		Mirror:            o.MirrorManagedClusters,
+		Policy:            checks.Policy{Accept: o.Accept, Settle: o.Settle},
+		Grace:             o.UnreachableAfter,
+		Refresh:           o.RefreshInterval,
+		DialQPS:           o.DialQPS,
+		Endpoint:          remote.Options{AllowInsecureTLS: o.AllowInsecureTLS, AllowProxyURL: o.AllowProxyURL},
+		Writes:            publish.Options{QPS: o.WriteQPS, Interval: o.ClusterWriteInterval, DryRun: o.DryRun},
+		Relist:            relist.NewGroup(),
+		PerClusterMetrics: o.PerClusterMetrics,
+	}, errors.Join(err, o.validate())
+}
+
 func (o *Options) validate() error {
 	var errs []error
 	require := func(ok bool, flag, rule string) {
@@ -114,7 +137,7 @@ func (o *Options) validate() error {
 	require(o.RefreshInterval >= time.Second, "refresh-interval", "at least 1s")
 	require(o.LeaseDuration >= 2*time.Second, "leader-election-lease-duration", "at least 2s")
 	require(o.Settle >= 0, "settle", "0 or more")
-	if _, err := readiness.ParseAccept(o.Accept); err != nil {
+	if _, err := checks.ParseAccept(o.Accept); err != nil {
 		errs = append(errs, fmt.Errorf("--accept: %w", err))
 	}
 	require(o.CredentialsSecret != "" || !o.ManagedClusters, "credentials-secret", "set with --managed-clusters, since such a cluster has no admin kubeconfig")

@@ -70,17 +70,19 @@ func (a *agents) observe(leases []lease.Lease) {
 // fresh reports whether what is known of the Leases is recent enough to act on.
 func (a *agents) fresh() bool { return a.readable && time.Since(a.lastAttempt) <= a.maxStep() }
 
-// deadline is when a cluster goes stale, unless a Lease that covers it is renewed. It is 0 if no
-// Lease covers the cluster. A Lease whose selector is unknown covers all that it might, since marking
-// a healthy agent's clusters would start a fight with that agent.
-// With mirror, only agents that write to ManagedClusters count.
-func (a *agents) deadline(cluster ref, labels map[string]string, mirror bool) instant {
-	var latest instant
+// deadlines says until when the Leases answer for an object, unless one is renewed. primary is the object by
+// which agents choose its cluster, and labels are that one's. vouched is from the Leases whose holders answer for
+// the object, and unvouched from those that cover it and say that they do not. Each is 0 if there is none.
+func (a *agents) deadlines(object, primary ref, labels map[string]string) (vouched, unvouched instant) {
 	for _, beat := range a.leases {
 		deadline := max(beat.renewedAfter+a.staleAfter, beat.ends+min(a.staleAfter, takeoverGrace))
-		if deadline > latest && (!mirror || !beat.Scope.NoMirror) && cluster.isIn(beat.Scope, labels) {
-			latest = deadline
+		switch {
+		case object.kind == managedCluster && beat.Scope.NoMirror, !beat.Scope.CoversObject(primary.NamespacedName, labels):
+		case beat.Unvouched.Has(object.NamespacedName):
+			unvouched = max(unvouched, deadline)
+		default:
+			vouched = max(vouched, deadline)
 		}
 	}
-	return latest
+	return vouched, unvouched
 }

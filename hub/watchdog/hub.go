@@ -5,6 +5,7 @@ import (
 	"time"
 
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
@@ -55,14 +56,6 @@ func (r ref) cluster() types.NamespacedName {
 	return r.NamespacedName
 }
 
-// isIn takes a ManagedCluster to have no ClusterDeployment.
-func (r ref) isIn(scope lease.Scope, labels map[string]string) bool {
-	if r.kind == managedCluster {
-		return scope.CoversManagedCluster(r.Name, labels)
-	}
-	return scope.Covers(r.NamespacedName, labels)
-}
-
 // hub is what the watchdog asks of the hub's API server. Every read is live.
 type hub interface {
 	leases(ctx context.Context) ([]lease.Lease, error)
@@ -71,8 +64,13 @@ type hub interface {
 	patch(ctx context.Context, object ref, mergePatch []byte) error
 }
 
+// LeaseLister is the part of a client for the agents' Leases that the watchdog uses.
+type LeaseLister interface {
+	List(context.Context, metav1.ListOptions) (*coordinationv1.LeaseList, error)
+}
+
 type hubClient struct {
-	leaseClient coordinationclient.LeaseInterface
+	leaseClient LeaseLister
 	metadata    metadata.Interface
 }
 

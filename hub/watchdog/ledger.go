@@ -39,13 +39,16 @@ type deadlines struct {
 	// ifDropped is the deadline that remains if none does any more, as when the cluster leaves a
 	// selector or loses its ClusterDeployment.
 	ifDropped instant
+	// allowance is when the time runs out for agents that cover the object and do not answer for it, or 0.
+	// It starts with the first of them, so successors that never finish share it.
+	allowance instant
 }
 
-func (c *coverage) deadline(object ref) instant {
+func (c *coverage) of(object ref) *deadlines {
 	if object.kind == managedCluster {
-		return max(c.managed.byLease, c.managed.ifDropped)
+		return &c.managed
 	}
-	return max(c.deployment.byLease, c.deployment.ifDropped)
+	return &c.deployment
 }
 
 type candidate struct {
@@ -107,6 +110,8 @@ func (l *ledger) note(object ref, meta *metav1.ObjectMeta) {
 		l.cover(cluster, object, meta.Labels)
 	}
 	if !needsMark(meta) {
+		// Whoever opens its gates again has read the cluster.
+		cluster.of(object).allowance = 0
 		delete(l.open, object)
 		return
 	}
@@ -128,8 +133,13 @@ func (l *ledger) coverageOf(cluster types.NamespacedName) *coverage {
 // cover sets the deadlines from the object by which agents choose the cluster: its
 // ClusterDeployment, or its ManagedCluster if it has none.
 func (l *ledger) cover(cluster *coverage, primary ref, labels map[string]string) {
-	for _, d := range []*deadlines{&cluster.deployment, &cluster.managed} {
-		d.byLease = l.agents.deadline(primary, labels, d == &cluster.managed)
+	for _, object := range []ref{{clusterDeployment, primary.cluster()}, {managedCluster, types.NamespacedName{Name: primary.Name}}} {
+		d := cluster.of(object)
+		vouched, unvouched := l.agents.deadlines(object, primary, labels)
+		if d.allowance = cmp.Or(d.allowance, l.agents.now+l.agents.staleAfter); unvouched <= vouched {
+			d.allowance = 0
+		}
+		d.byLease = max(vouched, min(unvouched, d.allowance))
 		d.ifDropped = max(d.ifDropped, min(d.byLease, l.agents.now+l.agents.staleAfter))
 	}
 }
@@ -146,7 +156,7 @@ func (l *ledger) confirm(object, primary ref, labels map[string]string) (overdue
 
 func (l *ledger) isOverdue(object ref) bool {
 	cluster := l.clusters[object.cluster()]
-	return cluster != nil && cluster.deadline(object) <= l.agents.now
+	return cluster != nil && max(cluster.of(object).byLease, cluster.of(object).ifDropped) <= l.agents.now
 }
 
 // take returns the most urgent overdue objects. The caller must call settle for each.

@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/spokewatch/spokewatch/internal/gate"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
@@ -19,12 +20,8 @@ func stateOf(object *metav1.ObjectMeta) report.State {
 	return report.State(object.Labels[wellknown.LabelState])
 }
 
-// needsMark reports whether the object's state must not outlive its agent. The other states vouch
-// for nothing, and say more than stale would.
-func needsMark(object *metav1.ObjectMeta) bool {
-	state := stateOf(object)
-	return state == report.Current || state == report.Partial
-}
+// needsMark leaves alone the states that vouch for nothing, since they say more than stale would.
+func needsMark(object *metav1.ObjectMeta) bool { return gate.NeedAgent(object.Labels) }
 
 // stalePatch applies only to this very version of the object. With no annotation, it leaves the report alone.
 func stalePatch(object *metav1.ObjectMeta, annotation string) ([]byte, error) {
@@ -43,8 +40,8 @@ func staleReport(annotation string, options Options, now time.Time) string {
 		return ""
 	}
 	r.State, r.Reason, r.Since = report.Stale, "NoAgent", now.UTC().Truncate(time.Second)
-	r.Message = fmt.Sprintf("No hub agent with a Lease in namespace %s has covered this cluster for %s. "+
-		"Check that one is running, and that its --namespace, --selector and --shard include the cluster.", options.LeaseNamespace, options.StaleAfter)
+	r.Message = fmt.Sprintf("No hub agent with a Lease in namespace %s has vouched for this cluster for %s. "+
+		"Check that one is running and may patch it, and that its --namespace, --selector and --shard include the cluster.", options.LeaseNamespace, options.StaleAfter)
 	encoded, _ := r.WithoutVerdicts().Encode() // It is empty for a report that cannot be made to fit.
 	return encoded
 }

@@ -20,7 +20,7 @@ import (
 // storedReport has every family of facts.
 func storedReport(t *testing.T) report.Report {
 	t.Helper()
-	data, err := os.ReadFile("../../../../pkg/report/testdata/schema-1.json")
+	data, err := os.ReadFile("../../pkg/report/testdata/schema-1.json")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -47,6 +48,11 @@ func (o Options) validate() error {
 	default:
 		return errors.New("--write-qps must be a number above 0")
 	}
+}
+
+// Watch is the work of Run alone, with no server and no check at the start, on clients that the caller has made.
+func Watch(ctx context.Context, leases LeaseLister, objects metadata.Interface, options Options) error {
+	return newWatchdog(hubClient{leases, objects}, options).Start(ctx)
 }
 
 // Run works until ctx ends. It fails if it cannot read the hub at first, and rides out any later outage.

@@ -2,29 +2,26 @@
 package gate
 
 import (
-	"slices"
-
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
-// Facts are the gates that are no verdicts. Their labels outlast a reading, so they are open only while the state is current.
-var Facts = []string{wellknown.LabelUpgradeable, wellknown.LabelEtcdSafeToScale}
+// All lists the gates. The last two are facts and no verdicts: their labels outlast a reading, so they
+// are open only while the state is current.
+var All = []string{
+	wellknown.LabelUpgradeReady, wellknown.LabelPatchReady, wellknown.LabelReplaceReady,
+	wellknown.LabelUpgradeable, wellknown.LabelEtcdSafeToScale,
+}
 
-func isOpen(labels map[string]string, key string) bool {
-	if labels[key] != "true" {
-		return false
-	}
-	if slices.Contains(Facts, key) {
-		return labels[wellknown.LabelState] == string(report.Current)
-	}
-	return report.IsVerdict(key)
+// IsOpen reports whether a gate is open among these labels.
+func IsOpen(labels map[string]string, key string) bool {
+	return labels[key] == "true" && (report.IsVerdict(key) || labels[wellknown.LabelState] == string(report.Current))
 }
 
 // Closed lists the gates that are open in the first labels and not in the second.
 func Closed(before, after map[string]string) (keys []string) {
-	for key := range before {
-		if isOpen(before, key) && !isOpen(after, key) {
+	for _, key := range All {
+		if IsOpen(before, key) && !IsOpen(after, key) {
 			keys = append(keys, key)
 		}
 	}
@@ -33,3 +30,10 @@ func Closed(before, after map[string]string) (keys []string) {
 
 // AnyOpen reports whether the labels have an open gate.
 func AnyOpen(labels map[string]string) bool { return len(Closed(labels, nil)) > 0 }
+
+// NeedAgent reports whether the labels say something that must not outlive the agent that stands behind
+// them. The other states vouch for nothing.
+func NeedAgent(labels map[string]string) bool {
+	state := report.State(labels[wellknown.LabelState])
+	return state == report.Current || state == report.Partial || AnyOpen(labels)
+}

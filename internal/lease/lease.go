@@ -3,6 +3,7 @@ package lease
 import (
 	"crypto/sha256"
 	"fmt"
+	"strings"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
@@ -31,8 +32,9 @@ func (s Scope) LeaseName() string {
 	return name
 }
 
-// Stamp records the scope on a Lease, and leaves its other labels and annotations alone.
-func (s Scope) Stamp(lease *coordinationv1.Lease) {
+// Stamp records on a Lease the scope and the objects in it that the agent does not answer for. It
+// leaves its other labels and annotations alone.
+func (s Scope) Stamp(lease *coordinationv1.Lease, unvouched Objects) {
 	lease.Labels = labels.Merge(lease.Labels, labels.Set{
 		"app.kubernetes.io/name":      "spokewatch",
 		"app.kubernetes.io/component": "hub",
@@ -40,6 +42,9 @@ func (s Scope) Stamp(lease *coordinationv1.Lease) {
 		wellknown.LeaseLabelNamespace: s.Namespace,
 	})
 	metav1.SetMetaDataAnnotation(&lease.ObjectMeta, wellknown.LeaseAnnotationSelector, s.Selector.String())
+	if lease.Annotations[wellknown.LeaseAnnotationUnvouched] = strings.Join(unvouched, ","); len(unvouched) == 0 {
+		delete(lease.Annotations, wellknown.LeaseAnnotationUnvouched)
+	}
 	for key, applies := range map[string]bool{wellknown.LeaseAnnotationManagedClusters: s.ManagedClusters, wellknown.LeaseAnnotationNoMirror: s.NoMirror} {
 		if holder := ptr.Deref(lease.Spec.HolderIdentity, ""); !applies {
 			delete(lease.Annotations, key)
@@ -53,6 +58,8 @@ func (s Scope) Stamp(lease *coordinationv1.Lease) {
 type Lease struct {
 	Key   types.NamespacedName
 	Scope Scope
+	// Unvouched are the objects in the scope that the holder has yet to judge, or cannot write to.
+	Unvouched Objects
 
 	// Holder is empty once the agent has released the Lease.
 	Holder string
@@ -70,6 +77,7 @@ func Parse(object *coordinationv1.Lease) Lease {
 		Renewed:  ptr.Deref(object.Spec.RenewTime, metav1.MicroTime{}).Time,
 		Duration: time.Duration(ptr.Deref(object.Spec.LeaseDurationSeconds, 0)) * time.Second,
 	}
+	l.Unvouched = parseObjects(object.Annotations[wellknown.LeaseAnnotationUnvouched])
 	l.Scope.Shard, l.Scope.Shards, _ = parseShard(object.Labels[wellknown.LeaseLabelShard], "-of-")
 	l.Scope.ManagedClusters = object.Annotations[wellknown.LeaseAnnotationManagedClusters] != ""
 	l.Scope.NoMirror = object.Annotations[wellknown.LeaseAnnotationNoMirror] != ""
@@ -79,8 +87,8 @@ func Parse(object *coordinationv1.Lease) Lease {
 	return l
 }
 
-// Held reports whether an agent holds the Lease at this time. It trusts the holder's clock, which is
-// good enough for a warning.
+// Held reports whether an agent holds the Lease at this time. It trusts the holder's clock, which
+// the watchdog does not.
 func (l Lease) Held(now time.Time) bool {
 	return l.Holder != "" && now.Before(l.Renewed.Add(l.Duration))
 }

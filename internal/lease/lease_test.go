@@ -37,7 +37,7 @@ func TestALeaseTellsWhichClustersItsAgentCovers(t *testing.T) {
 	} {
 		scope := mustScope(t, test.namespace, test.selector, test.shard)
 		object := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: scope.LeaseName()}}
-		scope.Stamp(object)
+		scope.Stamp(object, nil)
 		if selector, _ := labels.Parse(wellknown.LeaseSelector); !selector.Matches(labels.Set(object.Labels)) {
 			t.Errorf("%+v: %s does not find %v", test, wellknown.LeaseSelector, object.Labels)
 		}
@@ -85,7 +85,7 @@ func TestALeaseTellsWhetherItsAgentFollowsManagedClusters(t *testing.T) {
 		{"released by that agent", "", plain, false},
 	} {
 		object.Spec.HolderIdentity = &step.holder
-		step.scope.Stamp(object)
+		step.scope.Stamp(object, nil)
 		if got := Parse(object).Scope.CoversManagedCluster("imported", nil); got != step.want {
 			t.Errorf("%s: got %t", step.name, got)
 		}

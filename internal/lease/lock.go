@@ -27,6 +27,8 @@ func PodNamespace() (string, error) {
 // Lease, and HeldUntil tells how long this process may act as the leader.
 type Lock struct {
 	resourcelock.LeaseLock
+	// Unvouched is asked at each write. Set it before the election starts.
+	Unvouched func() Objects
 
 	mu        sync.Mutex
 	heldUntil time.Time
@@ -59,11 +61,13 @@ func NewLock(config *rest.Config, namespace string, scope Scope, renewDeadline t
 }
 
 func newLock(client coordinationclient.LeasesGetter, namespace string, scope Scope, identity string) *Lock {
-	return &Lock{LeaseLock: resourcelock.LeaseLock{
+	l := &Lock{Unvouched: AllObjects}
+	l.LeaseLock = resourcelock.LeaseLock{
 		LeaseMeta:  metav1.ObjectMeta{Namespace: namespace, Name: scope.LeaseName()},
-		Client:     stamper{client.Leases(namespace), scope},
+		Client:     stamper{client.Leases(namespace), func(lease *coordinationv1.Lease) { scope.Stamp(lease, l.Unvouched()) }},
 		LockConfig: resourcelock.ResourceLockConfig{Identity: identity},
-	}}
+	}
+	return l
 }
 
 // HeldUntil is the time before which no standby can have taken the Lease, or the zero time while
@@ -126,17 +130,17 @@ func (l *Lock) hold(ctx context.Context, record resourcelock.LeaderElectionRecor
 // stamper is a client for one namespace's Leases that records the scope in each that it writes.
 type stamper struct {
 	coordinationclient.LeaseInterface
-	scope Scope
+	stamp func(*coordinationv1.Lease)
 }
 
 func (s stamper) Leases(string) coordinationclient.LeaseInterface { return s }
 
 func (s stamper) Create(ctx context.Context, lease *coordinationv1.Lease, options metav1.CreateOptions) (*coordinationv1.Lease, error) {
-	s.scope.Stamp(lease)
+	s.stamp(lease)
 	return s.LeaseInterface.Create(ctx, lease, options)
 }
 
 func (s stamper) Update(ctx context.Context, lease *coordinationv1.Lease, options metav1.UpdateOptions) (*coordinationv1.Lease, error) {
-	s.scope.Stamp(lease)
+	s.stamp(lease)
 	return s.LeaseInterface.Update(ctx, lease, options)
 }

@@ -90,6 +90,14 @@ func (s Scope) CoversManagedCluster(name string, clusterLabels map[string]string
 	return s.ManagedClusters && pairing.MayBeOpenShift(clusterLabels) && s.Covers(pairing.ClusterDeploymentOf(name), clusterLabels)
 }
 
+// CoversObject is Covers for a ClusterDeployment, and CoversManagedCluster for a key with no namespace.
+func (s Scope) CoversObject(key types.NamespacedName, objectLabels map[string]string) bool {
+	if key.Namespace == "" {
+		return s.CoversManagedCluster(key.Name, objectLabels)
+	}
+	return s.Covers(key, objectLabels)
+}
+
 // Overlaps reports whether two scopes are bound to share clusters in a large fleet. It says no for
 // two different selectors, since only the clusters' labels could tell.
 func (s Scope) Overlaps(other Scope) bool {

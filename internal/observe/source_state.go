@@ -1,216 +1,140 @@
 package observe
 
 import (
-	"cmp"
-	"context"
 	"slices"
 	"time"
 
 	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/internal/observe/source"
+	"github.com/spokewatch/spokewatch/internal/timing"
 )
 
 const (
-	// A watch that lasts this long was a working one, however it ends.
-	soundWatchAge = 5 * time.Second
-	// After this many briefer watches in a row, a source no longer counts as followed.
-	maxBriefWatches = 3
+	// probeInterval is the longest time between two probes.
+	probeInterval = 40 * time.Second
+	// resyncPatience is how long a resync waits out a dropped connection, or a spoke that asks it to come back.
+	resyncPatience = 5 * time.Second
 )
 
-type activity int
-
-const (
-	idle activity = iota
-	reading
-	// rereading is reading again while the round of the last read is still open. No round waits for it:
-	// slow sources that are out of step would keep one open by turns, and its failures unpublished.
-	rereading
-	watching
-)
-
-// sourceState is how one source is doing.
+// sourceState is how one source is doing. At any time it is one of three things:
+//
+//	good      it is being followed, so a gate may open on it
+//	expired   its trouble has lasted or nothing has been heard of it, so the gates that need it close
+//	in doubt  anything else, such as unread or briefly failing, so those gates stay as they are
 type sourceState struct {
-	*source.Source
-	activity activity
-	// answered is true once the first read has ended, well or not.
-	answered bool
-	// readFailure means that the source has no facts.
-	readFailure *remote.Failure
-	// watchFailure means that it has facts, but that changes to them are not arriving.
-	watchFailure *remote.Failure
-	// newlyFailed is true, until the end of the round, if the source has lost its facts in that round.
-	newlyFailed bool
-	// readInRound is true from the end of a required source's read to the end of the round.
-	readInRound bool
-	// lostWatch is true from the end of a watch to the end of the next read.
-	lostWatch bool
-	// failures and briefWatches count those in a row, for backing off.
-	failures, briefWatches int
+	// readAt is when its facts last arrived. It is zero until this process has read it.
+	readAt time.Time
+	// followed is true from a read until the next trouble.
+	followed bool
+	// goodUntil is when it expires unless more is heard of it, whether or not anything has failed.
+	goodUntil time.Time
 
-	timing
+	// failure is the latest, and nil after a read.
+	failure      *remote.Failure
+	failingSince time.Time
+	// countsFrom is when the grace ends: the failure of a request that is sent from then on counts.
+	countsFrom time.Time
+	// problem is the failure that counts, and failedOnDial is true if it has counted since the last dial.
+	problem      *remote.Failure
+	failedOnDial bool
 }
 
-func (s *sourceState) failure() *remote.Failure { return cmp.Or(s.readFailure, s.watchFailure) }
+func (r *Record) state(s *source.Source) *sourceState { return &r.sources[slices.Index(source.All, s)] }
 
-func (s *sourceState) hasFacts() bool { return s.answered && s.readFailure == nil }
+func (r *Record) needs(s *source.Source) bool { return s.Needless == nil || !s.Needless(&r.facts) }
 
-func (s *sourceState) lostConnection() bool {
-	return s.lostWatch || s.failure() != nil && s.failure().Reason == remote.ConnectionLost
+// has reports whether the facts speak for a source.
+func (r *Record) has(s *source.Source) bool { return !r.state(s).readAt.IsZero() || !r.needs(s) }
+
+func (r *Record) good(s *source.Source, now time.Time) bool {
+	return !r.needs(s) || r.state(s).followed && now.Before(r.state(s).goodUntil)
 }
 
-// start reads a source, and follows it for as long as its watch lasts. With onlyProbe, it only probes it.
-func (s *session) start(ctx context.Context, state *sourceState, onlyProbe bool) {
-	if state.activity = reading; state.readInRound {
-		state.activity = rereading
+func (r *Record) expired(s *source.Source, now time.Time) bool {
+	return r.needs(s) && (r.state(s).problem != nil || !now.Before(r.state(s).goodUntil))
+}
+
+// required lists the sources on which this cluster's state depends.
+func (r *Record) required() []*source.Source {
+	return slices.DeleteFunc(slices.Clone(source.All), func(s *source.Source) bool { return !s.Required || !r.needs(s) })
+}
+
+// life is how long a reading is good for if the next is due within this time: until that one has had
+// its time to fail, and then for the grace.
+func (r *Record) life(next time.Duration) time.Duration {
+	return next + remote.Timeout + 5*time.Second + r.grace
+}
+
+// follow notes that a source's facts are up to date, and that more will be heard of it within this time.
+func (r *Record) follow(s *source.Source, next time.Duration, now time.Time) {
+	*r.state(s) = sourceState{readAt: r.state(s).readAt, followed: true, goodUntil: now.Add(r.life(next))}
+}
+
+// unfollow notes that a source has to be read again. That may take as long as a probe, and no longer.
+func (r *Record) unfollow(s *source.Source, now time.Time) {
+	state := r.state(s)
+	state.followed, state.goodUntil = false, timing.Earliest(state.goodUntil, now.Add(r.life(probeInterval)))
+}
+
+// fail notes the failure of a request that was sent at this time.
+func (r *Record) fail(s *source.Source, failure *remote.Failure, sent, now time.Time) {
+	r.unfollow(s, now)
+	state := r.state(s)
+	if state.countsFrom.IsZero() {
+		state.countsFrom = r.graceEnds(state, failure, sent, now)
 	}
-	known := s.facts
-	s.workers.Go(func() {
-		var result source.Reading
-		var feed *source.Feed
-		switch {
-		case onlyProbe:
-			result = state.Probe(ctx, s.conn, known)
-		case state.Watch != nil:
-			result, feed = state.Watch(ctx, s.conn)
-		default:
-			result = state.Reread(ctx, s.conn)
-		}
-		var stream *remote.Stream
-		var watchFailure *remote.Failure
-		if feed != nil && s.follow {
-			stream, watchFailure = remote.Watch(ctx, s.conn, feed.Request, feed.ResourceVersion)
-		}
-		s.send(ctx, func() { s.onRead(state, result, stream != nil, watchFailure) })
-		if stream != nil {
-			w := &watch{session: s, state: state, stream: stream, next: feed.Next}
-			w.provenSound = time.AfterFunc(soundWatchAge, func() { s.send(ctx, func() { s.onSoundWatch(state) }) })
-			w.awaitEvent(ctx)
-		}
-	})
-}
-
-// watch is one source's open watch.
-type watch struct {
-	session     *session
-	state       *sourceState
-	stream      *remote.Stream
-	next        func(*remote.Stream) (source.Reading, *remote.Failure)
-	provenSound *time.Timer
-}
-
-// awaitEvent waits on a new goroutine, since one keeps the stack that it has grown, even for a bookmark.
-// Stacks are a quarter of what a cluster costs.
-func (w *watch) awaitEvent(ctx context.Context) {
-	w.session.workers.Go(func() {
-		if w.stream.Await() {
-			w.handleEvent(ctx)
-		} else {
-			w.awaitEvent(ctx)
-		}
-	})
-}
-
-func (w *watch) handleEvent(ctx context.Context) {
-	s, state := w.session, w.state
-	result, failure := w.next(w.stream)
-	if failure != nil {
-		brief := w.provenSound.Stop()
-		s.send(ctx, func() { s.onWatchEnd(state, failure, brief) })
-		w.stream.Close()
+	state.failure, state.failingSince = failure, timing.Earliest(state.failingSince, sent)
+	if known := state.problem != nil && state.problem.Reason == failure.Reason; known || failure.Reason == remote.WrongCluster {
+		state.count()
 		return
 	}
-	if !result.IsZero() {
-		s.send(ctx, func() { s.onEvent(state, result) })
-	}
-	w.awaitEvent(ctx)
-}
-
-func (s *session) record(state *sourceState, result source.Reading) {
-	losesFacts := result.Failure != nil && state.hasFacts() && slices.Contains(s.publisher.unpublished, state)
-	if losesFacts && (s.publisher.last != nil || s.hasRequiredFacts()) {
-		// A current snapshot would give passing trouble a new grace. A refusal must start none, so it is left out.
-		if result.Failure.Transient() {
-			state.watchFailure = result.Failure
-		}
-		s.publish(s.publisher.flush(&s.knowledge))
-	}
-	if state.readFailure = result.Failure; result.Apply != nil {
-		result.Apply(&s.facts)
-		if !slices.Contains(s.publisher.unpublished, state) {
-			s.publisher.unpublished = append(s.publisher.unpublished, state)
-		}
-	}
-}
-
-func (s *session) onRead(state *sourceState, result source.Reading, watched bool, watchFailure *remote.Failure) {
-	if state.Required && !s.anyFailing() {
-		// The sources whose retries it missed have recovered, so its back-off starts afresh.
-		state.failures = 0
-	}
-	firstFailure := state.hasFacts() && result.Failure != nil
-	state.newlyFailed, state.readInRound = firstFailure || state.newlyFailed && result.Failure != nil, state.Required
-	state.answered, state.lostWatch, state.activity = true, false, idle
-	s.record(state, result)
-	// A source whose watches keep breaking is not followed just because another watch has opened.
-	if !watched || state.briefWatches < maxBriefWatches {
-		state.watchFailure = watchFailure
-	}
-	switch failure := state.failure(); {
-	case watched:
-		state.activity, state.failures = watching, 0
-	case failure == nil:
-		if state.failures = 0; state.Probe != nil {
-			s.probedAt = state.began
-		}
-		if result.Lasts != nil && !state.triggered {
-			state.due = time.Now().Add(result.Lasts(s.refresh))
-		}
-	case state.Probe != nil && firstFailure:
-		// The other sources tell whether this one has failed alone.
-		s.readWithin(state, failure.RetryAfter)
-	case s.needs(state), !state.Required && failure.Transient():
-		// Any other failure is not worth more than a new try at each refresh.
-		state.failures++
-		s.readWithin(state, max(s.options.Backoff(state.failures), failure.RetryAfter))
-	}
-	if !result.IsZero() {
-		// An optional source that is read again in an outage must not hurry out a round that is half failed.
-		s.publisher.note(state.failure() != nil || !state.Required && s.publisher.failed)
-	}
-	if state.Required && state.hasFacts() && state.watchFailure != nil && state.watchFailure.Transient() {
-		// The list may hold a block, which should not wait for the rest of the round.
-		s.publisher.note(false)
-	}
-}
-
-func (s *session) onEvent(state *sourceState, result source.Reading) {
-	s.record(state, result)
-	state.watchFailure = nil
-	s.publisher.note(false)
-}
-
-func (s *session) onSoundWatch(state *sourceState) {
-	if state.activity != watching {
+	if sent.Before(state.countsFrom) {
 		return
 	}
-	if state.watchFailure != nil {
-		s.publisher.note(false)
+	state.count()
+	// If the whole cluster is failing, it expires in one step, and so in one write.
+	if !slices.ContainsFunc(r.required(), func(other *source.Source) bool { return r.state(other).failure == nil }) {
+		for _, other := range r.required() {
+			r.state(other).count()
+		}
 	}
-	state.briefWatches, state.watchFailure = 0, nil
 }
 
-func (s *session) onWatchEnd(state *sourceState, failure *remote.Failure, brief bool) {
-	state.activity, state.lostWatch = idle, true
-	if brief {
-		state.briefWatches++
+func (s *sourceState) count() {
+	s.problem, s.failedOnDial, s.countsFrom = s.failure, true, time.Time{}
+}
+
+// graceEnds says from when a failure that has just begun will count. Outside a resync, one alone never does.
+func (r *Record) graceEnds(state *sourceState, failure *remote.Failure, sent, now time.Time) time.Time {
+	nextTry := now.Add(time.Nanosecond)
+	asksToWait := failure.RetryAfter > 0 && failure.RetryAfter <= resyncPatience
+	switch {
+	case r.resync && (asksToWait || failure.Reason == remote.ConnectionLost):
+		return now.Add(resyncPatience)
+	case r.resync && failure.Reason != remote.NotFound:
+		return sent
+	case r.resync, !failure.Transient() && state.problem == nil, sent.Add(r.grace).Before(nextTry):
+		// A refusal needs only a second read to agree, unless it comes in an outage: an API server that is starting refuses too.
+		return nextTry
 	}
-	if state.briefWatches >= maxBriefWatches {
-		state.watchFailure = failure
-		s.publisher.note(true)
+	return sent.Add(r.grace)
+}
+
+// untilRetry cuts a back-off short so that there is an attempt when a grace ends. Trouble then counts on
+// time, and only if it is still there.
+func (r *Record) untilRetry(backoff time.Duration, failure *remote.Failure, now time.Time, sources ...*source.Source) time.Duration {
+	for _, s := range sources {
+		if state := r.state(s); r.needs(s) && state.countsFrom.Sub(now) > time.Nanosecond {
+			backoff = min(backoff, state.countsFrom.Sub(now))
+		}
 	}
-	if state.briefWatches <= 1 {
-		s.readWithin(state, 0)
-	} else {
-		s.readWithin(state, s.options.Backoff(state.briefWatches-1))
+	return max(backoff, failure.RetryAfter)
+}
+
+// trouble is the failure to report of a source, or nil. One that has yet to count hides nothing that stands.
+func (r *Record) trouble(s *source.Source, now time.Time) *remote.Failure {
+	if state := r.state(s); state.problem != nil || r.has(s) && !r.expired(s, now) {
+		return state.problem
 	}
+	return r.state(s).failure
 }

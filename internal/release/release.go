@@ -16,6 +16,9 @@ import (
 // OpaqueReason is the reason of ClusterVersion's Upgradeable condition, from 4.23 and 5.0, for any one gate or operator.
 const OpaqueReason = "RiskNameNotCompatibleWithReasonProperty"
 
+// UnspecifiedReason stands for the reason of a condition that gives none.
+const UnspecifiedReason = "Unspecified"
+
 // Minor is the first two numbers of a version.
 type Minor struct{ X, Y int }
 
@@ -45,6 +48,14 @@ func (m Minor) Follows(previous Minor) bool {
 		return !previous.Before(Minor{4, 22})
 	}
 	return m == Minor{previous.X, previous.Y + 1}
+}
+
+// IsNextMinor reports whether the minor version of to follows that of running. Each may be a whole
+// version or only its first two numbers.
+func IsNextMinor(running, to string) bool {
+	from, fromOK := MinorOf(running)
+	next, nextOK := MinorOf(to)
+	return fromOK && nextOK && next.Follows(from)
 }
 
 // NewestFirst sorts and removes repeats. What is not a semantic version goes last.

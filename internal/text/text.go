@@ -3,10 +3,15 @@ package text
 
 import (
 	"strings"
+	"time"
+	"unicode"
 	"unicode/utf8"
 )
 
 const maxLabelLength = 63
+
+// MaxLineBytes bounds a reason or a message that a report repeats.
+const MaxLineBytes = 256
 
 // maxNameBytes holds 63 characters of any width, so cutting a name never changes its label.
 const maxNameBytes = 256
@@ -49,4 +54,23 @@ func SetLabel(labels map[string]string, key, raw string) {
 	if value := LabelValue(raw); value != "" {
 		labels[key] = value
 	}
+}
+
+// Line makes text one short, printable line.
+func Line(s string, limit int) string {
+	return strings.TrimSpace(strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, Cut(s, limit)))
+}
+
+// Time gives a time the form that it has after a trip through a report, so that == holds across one.
+// A time that JSON cannot hold becomes the zero time.
+func Time(t time.Time) time.Time {
+	if t = t.UTC().Truncate(time.Second); t.Year() < 1970 || t.Year() > 9999 {
+		return time.Time{}
+	}
+	return t
 }

@@ -1,10 +1,5 @@
-// Package readiness decides whether a cluster is ready to update, to which release, and how an
-// update that is under way is going.
-//
-// Each object of a spoke is first reduced to a few facts of bounded size, which stay equal while
-// nothing important changes. Decide finds in those facts the causes, which are the things that stand
-// in an update's way, and from the causes the two verdicts. A cause appears at once and goes only
-// when it has stayed away for a while, which is called settling.
+// Package readiness has the "readiness" object of a report: whether a cluster is ready to update, to
+// which release, what stands in the way, and how an update that is under way is going.
 package readiness
 
 import (
@@ -40,9 +35,8 @@ const (
 
 // Status is the decision about a cluster's updates, and the "readiness" object of its report.
 type Status struct {
-	Upgrade Answer `json:"upgrade"`
-	Patch   Answer `json:"patch"`
-	// Causes are in the order of Names.
+	Upgrade   Answer      `json:"upgrade"`
+	Patch     Answer      `json:"patch"`
 	Causes    []Cause     `json:"causes,omitempty"`
 	Unchecked []Unchecked `json:"unchecked,omitempty"`
 	// AcceptProblem says which names in the accept annotation were ignored, and why.
@@ -60,6 +54,19 @@ type Answer struct {
 	Ready Verdict `json:"ready"`
 	Offer
 }
+
+// Name is the name of a cause, and the last part of its label's key. docs/labels.md lists them.
+type Name string
+
+// Handling is the value of a cause's label.
+type Handling string
+
+// What a cause asks of a cluster's owner.
+const (
+	Wait     Handling = "wait"     // It passes by itself.
+	Act      Handling = "act"      // Somebody must do something.
+	Accepted Handling = "accepted" // It is shown, and holds nothing back.
+)
 
 // Cause is one thing that stands in an update's way.
 type Cause struct {
@@ -97,6 +104,9 @@ func (s Subject) String() string {
 	}
 	return line
 }
+
+// SourceName names something that is read from a spoke.
+type SourceName string
 
 // Unchecked is a source that could not be looked at. The causes that were last found in it stay.
 type Unchecked struct {
@@ -139,18 +149,6 @@ func (s *Status) Holding(kind Kind) (causes []Cause) {
 	return causes
 }
 
-// UncheckedFor returns the unchecked sources that the verdict on one kind of update needs. s may be nil.
-func (s *Status) UncheckedFor(kind Kind) (sources []Unchecked) {
-	if s != nil {
-		for _, unchecked := range s.Unchecked {
-			if unchecked.Source.neededFor(kind) {
-				sources = append(sources, unchecked)
-			}
-		}
-	}
-	return sources
-}
-
 // WithoutVerdicts returns s as it stands for a cluster whose state is not current: the facts stay,
 // and both verdicts are Unknown. It returns nil for nil.
 func (s *Status) WithoutVerdicts() *Status {
@@ -159,7 +157,7 @@ func (s *Status) WithoutVerdicts() *Status {
 	}
 	facts := *s
 	facts.Upgrade.Ready, facts.Patch.Ready = Unknown, Unknown
-	facts.Reasoning = "There is no verdict while the cluster's state is not current. " + alertsNote
+	facts.Reasoning = "There is no verdict while the cluster's state is not current. Alerts are not checked."
 	return &facts
 }
 
@@ -175,8 +173,8 @@ func (s *Status) Labels() map[string]string {
 	text.SetLabel(labels, wellknown.LabelChannel, s.Channel)
 	text.SetLabel(labels, wellknown.LabelUpdateState, string(s.UpdateState))
 	for _, cause := range s.Causes {
-		if ruleFor(cause.Name) != nil {
-			text.SetLabel(labels, wellknown.CauseLabelPrefix+string(cause.Name), string(cause.Handling))
+		if name := string(cause.Name); name != "" && text.LabelValue(name) == name {
+			text.SetLabel(labels, wellknown.CauseLabelPrefix+name, string(cause.Handling))
 		}
 	}
 	return labels

@@ -8,7 +8,6 @@ import (
 	"unicode"
 
 	"github.com/spokewatch/spokewatch/internal/text"
-	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/zone"
 )
@@ -34,13 +33,13 @@ func (r Report) Encode() (string, error) {
 		func() { cutUpgradeMessage(upgrades, 4<<10) },
 		func() { cutUpgradeMessage(upgrades, 256) },
 		func() { upgrades.NextMinor = nil },
-		func() { r.Readiness = r.Readiness.Shed(readiness.Brief) },
+		func() { r.Readiness = shedReadiness(r.Readiness, brief) },
 		func() { cutZones(zones, 16) },
-		func() { r.Readiness = r.Readiness.Shed(readiness.Terse) },
+		func() { r.Readiness = shedReadiness(r.Readiness, terse) },
 		func() { upgrades.BlockingOperators = nil },
-		func() { r.Readiness = r.Readiness.Shed(readiness.Bare) },
+		func() { r.Readiness = shedReadiness(r.Readiness, bare) },
 		func() { cutZones(zones, 2) },
-		func() { r.Replace = r.Replace.Shed() },
+		func() { r.Replace = shedReplace(r.Replace) },
 		func() {
 			cutZones(zones, 0)
 			cutUpgradeMessage(upgrades, 0)

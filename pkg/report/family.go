@@ -19,8 +19,6 @@ const (
 	EtcdFamily    Family = "etcd"
 	// ReadinessFamily has the facts behind the verdicts on updates. Each of its causes changes with its own source.
 	ReadinessFamily Family = "readiness"
-	// ReplaceFamily has the facts behind the verdict on replacing an etcd node, and no label of its own.
-	ReplaceFamily Family = "replace"
 )
 
 // families has one row for each family.
@@ -30,6 +28,8 @@ var families = []struct {
 	keys []string
 	// labels returns nil if the report has nothing on the family.
 	labels func(Report) map[string]string
+	// read is false if the report has nothing on the family, or only what needs none of its own sources.
+	read func(Report) bool
 }{
 	{
 		UpgradeFamily,
@@ -38,6 +38,7 @@ var families = []struct {
 			wellknown.LabelVersion, wellknown.LabelMinorVersion, wellknown.LabelUpdating,
 		},
 		func(r Report) map[string]string { return labelsOf(r.Upgrade) },
+		func(r Report) bool { return r.Upgrade != nil },
 	},
 	{
 		ZonesFamily,
@@ -46,26 +47,23 @@ var families = []struct {
 			wellknown.ZoneLabelPrefix, wellknown.ZoneIDLabelPrefix,
 		},
 		func(r Report) map[string]string { return labelsOf(r.Zones) },
+		// A pin that is set by hand needs no reading.
+		func(r Report) bool {
+			return r.Zones != nil && (r.Zones.Topology != "" || r.Zones.EtcdNodes+len(r.Zones.Zones) > 0)
+		},
 	},
 	{
 		EtcdFamily,
 		[]string{wellknown.LabelTopology, wellknown.LabelEtcdScalingStrategy, wellknown.LabelEtcdUnsafeOverride, wellknown.LabelEtcdSafeToScale},
 		func(r Report) map[string]string { return labelsOf(r.Etcd) },
+		func(r Report) bool { return r.Etcd != nil },
 	},
 	{
 		ReadinessFamily,
 		[]string{wellknown.LabelUpgradeTarget, wellknown.LabelPatchTarget, wellknown.LabelChannel, wellknown.LabelUpdateState, wellknown.CauseLabelPrefix},
 		func(r Report) map[string]string { return r.Readiness.Labels() },
-	},
-	{
-		ReplaceFamily,
-		nil,
-		func(r Report) map[string]string {
-			if r.Replace == nil {
-				return nil
-			}
-			return map[string]string{}
-		},
+		// A cause can be known before ClusterVersion has given the targets and the channel.
+		func(r Report) bool { return r.Readiness != nil && r.Readiness.UpdateState != "" },
 	},
 }
 
@@ -88,12 +86,11 @@ func FamilyOf(key string) Family {
 	return ""
 }
 
-// Unread lists the families whose labels the report cannot speak for: those that it has nothing
-// on, and those that are Inherited.
+// Unread lists the families whose labels the report cannot speak for, since no agent has read them.
 func (r Report) Unread() []Family {
 	var unread []Family
 	for _, family := range families {
-		if family.labels(r) == nil || slices.Contains(r.Inherited, family.name) {
+		if !family.read(r) {
 			unread = append(unread, family.name)
 		}
 	}

@@ -14,12 +14,12 @@ import (
 	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"pgregory.net/rapid"
 
+	"github.com/spokewatch/spokewatch/internal/clusterversion"
+	"github.com/spokewatch/spokewatch/internal/quorum"
 	"github.com/spokewatch/spokewatch/internal/seeded"
-	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/internal/zoning"
 	"github.com/spokewatch/spokewatch/pkg/report"
-	"github.com/spokewatch/spokewatch/pkg/upgrade"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
-	"github.com/spokewatch/spokewatch/pkg/zone"
 )
 
 func TestMain(m *testing.M) { seeded.Main(m) }
@@ -107,18 +107,18 @@ func anyReport(t *rapid.T) report.Report {
 		Desired:    configv1.Release{Version: text()},
 		Conditions: []configv1.ClusterOperatorStatusCondition{{Type: "Upgradeable", Status: "False", Reason: text(), Message: text()}},
 	}}
-	upgrades := upgrade.Decide(version)
-	cluster := zone.Cluster{Topology: configv1.TopologyMode(text()), Platform: configv1.PlatformType(text())}
+	upgrades := clusterversion.Read(version).Upgrade
+	cluster := zoning.Cluster{Topology: configv1.TopologyMode(text()), Platform: configv1.PlatformType(text())}
 	suffix := text()
 	for i := range rapid.SampledFrom([]int{0, 1, 3, 64}).Draw(t, "count") {
 		name := fmt.Sprint(i, suffix[:min(len(suffix), 240)])
-		cluster.Nodes = append(cluster.Nodes, zone.Node{Zone: name, Etcd: i < 3})
+		cluster.Nodes = append(cluster.Nodes, zoning.Node{Zone: name, Etcd: i < 3})
 		upgrades.BlockingOperators = append(upgrades.BlockingOperators, strings.ToValidUTF8(name, ""))
 	}
 	return report.Report{
 		State: report.Partial, Message: text(), Upgrade: &upgrades,
-		Zones: new(zone.Decide(cluster, zone.Record{Request: rapid.Ptr(anyText, true).Draw(t, "request")})),
-		Etcd:  new(etcd.Decide(etcd.Cluster{Topology: cluster.Topology})),
+		Zones: new(zoning.Decide(cluster, zoning.Record{Request: rapid.Ptr(anyText, true).Draw(t, "request")})),
+		Etcd:  new(quorum.Decide(quorum.Cluster{Topology: cluster.Topology})),
 	}
 }
 
@@ -155,10 +155,10 @@ func TestTheWorstReportStillFits(t *testing.T) {
 		Desired:    configv1.Release{Version: worst},
 		Conditions: []configv1.ClusterOperatorStatusCondition{{Type: "Upgradeable", Reason: worst, Message: worst}},
 	}}
-	cluster := zone.Cluster{Topology: configv1.TopologyMode(worst), Platform: configv1.PlatformType(worst), Nodes: []zone.Node{{Zone: worst}, {Zone: "a" + worst}}}
+	cluster := zoning.Cluster{Topology: configv1.TopologyMode(worst), Platform: configv1.PlatformType(worst), Nodes: []zoning.Node{{Zone: worst}, {Zone: "a" + worst}}}
 	_, err := report.Report{
-		State: report.Partial, Message: worst, Upgrade: new(upgrade.Decide(version)),
-		Zones: new(zone.Decide(cluster, zone.Record{Request: &worst})), Etcd: new(etcd.Decide(etcd.Cluster{Topology: cluster.Topology})),
+		State: report.Partial, Message: worst, Upgrade: new(clusterversion.Read(version).Upgrade),
+		Zones: new(zoning.Decide(cluster, zoning.Record{Request: &worst})), Etcd: new(quorum.Decide(quorum.Cluster{Topology: cluster.Topology})),
 	}.Encode()
 	if err != nil {
 		t.Error(err)

@@ -1,9 +1,11 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/pkg/replace"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
@@ -11,33 +13,21 @@ import (
 // family, since a family's labels may be left as they were found, and a verdict never is.
 type verdict struct {
 	key string
-	// family is the one that decides it. decided is called only if the report has that family.
-	family  Family
+	// decided is empty if the report has nothing to go by.
 	decided func(Report) readiness.Verdict
 }
 
 var verdicts = []verdict{
-	{wellknown.LabelUpgradeReady, ReadinessFamily, func(r Report) readiness.Verdict { return r.Readiness.Upgrade.Ready }},
-	{wellknown.LabelPatchReady, ReadinessFamily, func(r Report) readiness.Verdict { return r.Readiness.Patch.Ready }},
-	{wellknown.LabelReplaceReady, ReplaceFamily, func(r Report) readiness.Verdict { return r.Replace.Ready }},
+	{wellknown.LabelUpgradeReady, func(r Report) readiness.Verdict { return r.Readiness.Answer(readiness.Minor).Ready }},
+	{wellknown.LabelPatchReady, func(r Report) readiness.Verdict { return r.Readiness.Answer(readiness.Patch).Ready }},
+	{wellknown.LabelReplaceReady, func(r Report) readiness.Verdict { return cmp.Or(r.Replace, &replace.Status{}).Ready }},
 }
 
 func (v verdict) of(r Report) readiness.Verdict {
-	if r.State == Current && !slices.Contains(r.Inherited, v.family) && r.has(v.family) {
-		if decided := v.decided(r); slices.Contains(readiness.Verdicts(), decided) {
-			return decided
-		}
+	if decided := v.decided(r); r.State == Current && slices.Contains(readiness.Verdicts(), decided) {
+		return decided
 	}
 	return readiness.Unknown
-}
-
-func (r Report) has(name Family) bool {
-	for _, family := range families {
-		if family.name == name {
-			return family.labels(r) != nil
-		}
-	}
-	return false
 }
 
 // IsVerdict reports whether a label key is that of a verdict. Only the value "true" permits anything.

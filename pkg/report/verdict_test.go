@@ -8,7 +8,7 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
-func TestOnlyACurrentReportThatHasReadTheFamilyGivesAVerdict(t *testing.T) {
+func TestOnlyACurrentReportGivesAVerdict(t *testing.T) {
 	ready := &readiness.Status{Upgrade: readiness.Answer{Ready: readiness.Ready}, Patch: readiness.Answer{Ready: readiness.Ready}, Channel: "stable-4.19"}
 	expect := func(name string, r report.Report, want string) {
 		t.Helper()
@@ -31,6 +31,5 @@ func TestOnlyACurrentReportThatHasReadTheFamilyGivesAVerdict(t *testing.T) {
 	}
 	expect("no state", report.Report{Readiness: ready}, "")
 	expect("unread", report.Report{State: report.Current}, "unknown")
-	expect("inherited", report.Report{State: report.Current, Readiness: ready, Inherited: []report.Family{report.ReadinessFamily}}, "unknown")
 	expect("edited", report.Report{State: report.Current, Readiness: &readiness.Status{Upgrade: readiness.Answer{Ready: "yes"}}}, "unknown")
 }

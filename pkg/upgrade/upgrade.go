@@ -1,14 +1,10 @@
-// Package upgrade reads from a ClusterVersion whether the cluster itself would refuse the next minor
-// upgrade, and why. A cluster that would not may still be in no state for one: see package readiness.
+// Package upgrade has the "upgrade" object of a report: whether the cluster itself would refuse the next
+// minor upgrade, and why. A cluster that would not may still be in no state for one: see package readiness.
 package upgrade
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strconv"
-
-	configv1 "github.com/openshift/api/config/v1"
 
 	"github.com/spokewatch/spokewatch/internal/release"
 	"github.com/spokewatch/spokewatch/internal/text"
@@ -25,12 +21,6 @@ const (
 	Unknown Verdict = "unknown"
 )
 
-const (
-	unspecifiedReason = "Unspecified"
-	// A release has about 35 ClusterOperators.
-	maxOperators = 64
-)
-
 // Status is the decision about a cluster's upgrades, and the "upgrade" object of its report.
 type Status struct {
 	Upgradeable Verdict `json:"upgradeable"`
@@ -42,8 +32,7 @@ type Status struct {
 	MessageCut bool `json:"messageCut,omitempty"`
 	// MessageDigest identifies the message whatever the order of its lines.
 	MessageDigest string `json:"messageDigest,omitempty"`
-	// BlockingOperators are the ClusterOperators whose own Upgradeable is False. Decide leaves
-	// this and the next two fields to the caller, since they take a second read: see WithOperators.
+	// BlockingOperators are the ClusterOperators whose own Upgradeable is False.
 	BlockingOperators []string `json:"blockingOperators,omitempty"`
 	// OperatorReason is the one blocking operator's own reason, where Reason says nothing. See Blocker.
 	OperatorReason string `json:"operatorReason,omitempty"`
@@ -60,67 +49,18 @@ type Status struct {
 	Reasoning string   `json:"reasoning"`
 }
 
-// Decide reads a ClusterVersion. The result shares no memory with it.
-func Decide(version *configv1.ClusterVersion) Status {
-	history := version.Status.History
-	status := Status{
-		Upgradeable:    Allowed,
-		Version:        text.Name(release.Running(version.Status)),
-		DesiredVersion: text.Name(version.Status.Desired.Version),
-		Updating:       len(history) > 0 && history[0].State == configv1.PartialUpdate,
-		Channel:        text.Name(version.Spec.Channel),
-		Reasoning:      "ClusterVersion has no Upgradeable condition.",
-	}
-	status.NextMinor = nextMinorTargets(status.Version, version.Status)
-
-	condition := upgradeableCondition(version.Status.Conditions)
-	if condition == nil {
-		return status
-	}
-	state := condition.Status
-	switch state {
-	case configv1.ConditionTrue:
-		status.Reasoning = "ClusterVersion's Upgradeable condition is True."
-		return status
-	case configv1.ConditionFalse:
-		status.Upgradeable = Blocked
-	default:
-		status.Upgradeable, state = Unknown, configv1.ConditionUnknown
-	}
-	message := cmp.Or(condition.Message, "Upgradeable: "+string(state))
-	status.Reason = cmp.Or(text.Name(condition.Reason), unspecifiedReason)
-	status.Message, status.MessageDigest = cutMessage(message), messageDigest(message)
-	status.Reasoning = "ClusterVersion's Upgradeable condition is " + string(state) + "."
-	return status
+// Targets are the releases of a later minor version that a cluster is offered, newest first.
+type Targets struct {
+	Recommended []string      `json:"recommended,omitempty"`
+	Risky       []RiskyTarget `json:"risky,omitempty"`
+	// Older counts the releases left out of both lists.
+	Older int `json:"older,omitempty"`
 }
 
-// BlockingOperators returns the sorted names of the operators whose own Upgradeable is False.
-func BlockingOperators(operators []configv1.ClusterOperator) []string {
-	var names []string
-	for i := range operators {
-		if c := upgradeableCondition(operators[i].Status.Conditions); c != nil && c.Status == configv1.ConditionFalse {
-			names = append(names, text.Name(operators[i].Name))
-		}
-	}
-	slices.Sort(names)
-	return slices.Clone(names[:min(len(names), maxOperators)])
-}
-
-// WithOperators returns s with the operators whose own Upgradeable is False, given as the reason of
-// each by its name.
-func (s Status) WithOperators(reasons map[string]string) Status {
-	s.BlockingOperators, s.OperatorReason = nil, ""
-	if s.Upgradeable == Allowed {
-		return s
-	}
-	names := slices.Sorted(maps.Keys(reasons))
-	for _, name := range names[:min(len(names), maxOperators)] {
-		s.BlockingOperators = append(s.BlockingOperators, text.Name(name))
-	}
-	if s.Reason == release.OpaqueReason && len(names) == 1 {
-		s.OperatorReason = cmp.Or(text.Name(reasons[names[0]]), unspecifiedReason)
-	}
-	return s
+// RiskyTarget is a release that is supported but not recommended for this cluster.
+type RiskyTarget struct {
+	Version string   `json:"version"`
+	Risks   []string `json:"risks,omitempty"`
 }
 
 // Blocker is the word for what blocks the upgrade. It is Reason, except where newer releases give
@@ -142,16 +82,7 @@ func (s Status) Labels() map[string]string {
 	}
 	if s.Upgradeable != Allowed {
 		labels[wellknown.HiveMinorUpgradeUnavailable] = "true"
-		labels[wellknown.LabelUpgradeBlocker] = cmp.Or(text.LabelValue(s.Blocker()), unspecifiedReason)
+		labels[wellknown.LabelUpgradeBlocker] = cmp.Or(text.LabelValue(s.Blocker()), release.UnspecifiedReason)
 	}
 	return labels
-}
-
-func upgradeableCondition(conditions []configv1.ClusterOperatorStatusCondition) *configv1.ClusterOperatorStatusCondition {
-	for i := range conditions {
-		if conditions[i].Type == configv1.OperatorUpgradeable {
-			return &conditions[i]
-		}
-	}
-	return nil
 }

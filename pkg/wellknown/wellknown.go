@@ -74,6 +74,8 @@ const (
 	LeaseAnnotationManagedClusters = Prefix + "managed-clusters"
 	// LeaseAnnotationNoMirror names the Lease's holder if that agent writes to no ManagedCluster.
 	LeaseAnnotationNoMirror = Prefix + "no-mirror"
+	// LeaseAnnotationUnvouched names the objects in the agent's scope that it has yet to judge, or cannot write to.
+	LeaseAnnotationUnvouched = Prefix + "unvouched"
 )
 
 // Keys that Hive defines.

@@ -1,3 +1,4 @@
+// Package zone has the "zones" object of a report: a cluster's pin, and what the loss of each zone would cost it.
 package zone
 
 import (
@@ -36,6 +37,16 @@ const (
 )
 
 var roleWeight = map[Role]int{Workers: 1, ControlPlane: 2, Quorum: 3}
+
+// Share is how many of a cluster's workers a zone holds. It is empty for none.
+type Share string
+
+// The shares.
+const (
+	AllWorkers  Share = "all"
+	MostWorkers Share = "most"
+	SomeWorkers Share = "some"
+)
 
 // Zone is a zone that has nodes. It has no count of workers, which would change with every autoscaling step.
 type Zone struct {

@@ -19,7 +19,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/internal/observe/remote"
 )
 
@@ -34,13 +33,13 @@ const (
 // Admin is a connection to a spoke with an administrator's credentials. It is not safe for concurrent use.
 type Admin struct {
 	kubeconfig []byte
-	options    observe.EndpointOptions
+	options    remote.Options
 	endpoint   *remote.Endpoint
 	conn       *remote.Conn
 }
 
-// NewAdmin checks a kubeconfig as observe.NewEndpoint does, and makes no request yet. Call Close when done.
-func NewAdmin(kubeconfig []byte, options observe.EndpointOptions) (*Admin, error) {
+// NewAdmin checks a kubeconfig as remote.ParseKubeconfig does, and makes no request yet. Call Close when done.
+func NewAdmin(kubeconfig []byte, options remote.Options) (*Admin, error) {
 	endpoint, err := remote.ParseKubeconfig(kubeconfig, options)
 	if err != nil {
 		return nil, err

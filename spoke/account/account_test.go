@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spokewatch/spokewatch/internal/observe"
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 )
 
 // A real API server gives none of these answers. test/credentials has the ones that it does give.
@@ -57,7 +57,7 @@ current-context: a
 contexts: [{name: a, context: {cluster: a, user: a}}]
 clusters: [{name: a, cluster: {server: %q, insecure-skip-tls-verify: true}}]
 users: [{name: a, user: {token: %s}}]`, server.URL, secret),
-				observe.EndpointOptions{AllowInsecureTLS: true})
+				remote.Options{AllowInsecureTLS: true})
 			if err != nil {
 				t.Fatal(err)
 			}

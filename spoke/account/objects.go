@@ -5,6 +5,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/spokewatch/spokewatch/internal/observe/source"
 )
 
 // Name is that of the service account, of its namespace, and of its ClusterRole and binding.
@@ -18,27 +20,6 @@ const (
 	accountPath   = namespacePath + "/serviceaccounts/" + Name
 	rbacPath      = "/apis/rbac.authorization.k8s.io/v1"
 )
-
-// rules are all that the agent reads on a spoke. A test holds config/ and the manual to them.
-func rules() []rbacv1.PolicyRule {
-	rule := func(group, resource string, verbs []string, names ...string) rbacv1.PolicyRule {
-		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, Verbs: verbs, ResourceNames: names}
-	}
-	get, follow := []string{"get"}, []string{"list", "watch"}
-	return []rbacv1.PolicyRule{
-		rule("config.openshift.io", "clusterversions", follow),
-		rule("operator.openshift.io", "etcds", follow),
-		rule("", "nodes", follow),
-		rule("config.openshift.io", "infrastructures", get, "cluster"),
-		rule("", "namespaces", get, "openshift-etcd"),
-		rule("config.openshift.io", "clusteroperators", follow),
-		rule("machineconfiguration.openshift.io", "machineconfigpools", follow),
-		rule("policy", "poddisruptionbudgets", []string{"list"}),
-		rule("apiserver.openshift.io", "apirequestcounts", []string{"get", "list"}),
-		rule("", "configmaps", get, "admin-gates", "admin-acks"),
-		{NonResourceURLs: []string{"/version"}, Verbs: get},
-	}
-}
 
 // part is one of the objects that make up the account.
 type part struct {
@@ -60,7 +41,7 @@ func parts() []part {
 	return []part{
 		{namespacePath, &corev1.Namespace{TypeMeta: core("Namespace"), ObjectMeta: named}},
 		{accountPath, &corev1.ServiceAccount{TypeMeta: core("ServiceAccount"), ObjectMeta: namespaced, AutomountServiceAccountToken: new(false)}},
-		{rbacPath + "/clusterroles/" + Name, &rbacv1.ClusterRole{TypeMeta: rbac("ClusterRole"), ObjectMeta: named, Rules: rules()}},
+		{rbacPath + "/clusterroles/" + Name, &rbacv1.ClusterRole{TypeMeta: rbac("ClusterRole"), ObjectMeta: named, Rules: source.Rights()}},
 		{rbacPath + "/clusterrolebindings/" + Name, &rbacv1.ClusterRoleBinding{
 			TypeMeta: rbac("ClusterRoleBinding"), ObjectMeta: named,
 			RoleRef:  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "ClusterRole", Name: Name},

@@ -11,6 +11,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
+
+	"github.com/spokewatch/spokewatch/internal/observe/source"
 )
 
 func read(t *testing.T, path string) string {
@@ -62,7 +64,7 @@ func TestTheManagedServiceAccountHasTheSameRights(t *testing.T) {
 		}
 	}
 	decode(t, "config/samples/managed-serviceaccount.yaml", &account, &permission)
-	if diff := cmp.Diff(rules(), permission.Spec.ClusterRole.Rules); diff != "" {
+	if diff := cmp.Diff(source.Rights(), permission.Spec.ClusterRole.Rules); diff != "" {
 		t.Errorf("(-enroll +sample):\n%s", diff)
 	}
 	want := rbacv1.Subject{APIGroup: account.GroupVersionKind().Group, Kind: account.Kind, Name: Name}
@@ -77,14 +79,14 @@ func TestTheManagedServiceAccountHasTheSameRights(t *testing.T) {
 
 func TestTheManualListsTheSameRights(t *testing.T) {
 	var want, got []string
-	for _, rule := range rules() {
+	for _, rule := range source.Rights() {
 		names := rule.NonResourceURLs
 		if names == nil {
 			names = append([]string{strings.TrimSuffix(rule.Resources[0]+"."+rule.APIGroups[0], ".")}, rule.ResourceNames...)
 		}
 		want = append(want, fmt.Sprintf("`%s` | %s", strings.Join(names, "` `"), strings.Join(rule.Verbs, ", ")))
 	}
-	_, section, _ := strings.Cut(read(t, "docs/security.md"), "## On a spoke")
+	_, section, _ := strings.Cut(read(t, "docs/sources.md"), "## Rights")
 	section, _, _ = strings.Cut(section, "\n#")
 	for line := range strings.Lines(section) {
 		if strings.HasPrefix(line, "| `") {
@@ -92,6 +94,6 @@ func TestTheManualListsTheSameRights(t *testing.T) {
 		}
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
-		t.Errorf("(-enroll +docs/security.md):\n%s", diff)
+		t.Errorf("(-enroll +docs/sources.md):\n%s", diff)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	schedulinghelpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
-	"github.com/spokewatch/spokewatch/pkg/zone"
+	"github.com/spokewatch/spokewatch/internal/zoning"
 )
 
 type node struct {
@@ -26,7 +26,7 @@ type nodeList []node
 func newNodeList(objects []*corev1.Node) nodeList {
 	nodes := make(nodeList, len(objects))
 	for i, object := range objects {
-		facts := zone.NodeOf(object.Labels)
+		facts := zoning.NodeOf(object.Labels)
 		if isFaultDomainOn(object, facts.Zone) {
 			facts.Zone = ""
 		}
@@ -36,7 +36,7 @@ func newNodeList(objects []*corev1.Node) nodeList {
 }
 
 func isFaultDomainOn(object *corev1.Node, name string) bool {
-	return strings.HasPrefix(object.Spec.ProviderID, "azure://") && zone.IsFaultDomain(name, configv1.AzurePlatformType)
+	return strings.HasPrefix(object.Spec.ProviderID, "azure://") && zoning.IsFaultDomain(name, configv1.AzurePlatformType)
 }
 
 // couldBeZone reports whether a node of this cluster could have the name as its zone.

@@ -28,7 +28,7 @@ func TestLabelValues(t *testing.T) {
 	requireEach(t, "docs/labels.md", slices.Concat(
 		constants(t, "pkg/report/report.go", "State"),
 		constants(t, "pkg/upgrade/upgrade.go", "Verdict"),
-		constants(t, "pkg/readiness/causes.go", "Name"),
+		matches(t, `readiness\.Name = "(\w+)"`, code(t, "internal/checks")),
 		constants(t, "pkg/readiness/update.go", "UpdateState"),
 		constants(t, "pkg/readiness/offer.go", "NoTargetReason"),
 		constants(t, "pkg/zone/status.go", "State"),

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/internal/checks"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
@@ -18,7 +18,7 @@ func TestEveryCauseKeepsItsLabelOnAClusterTooLargeForItsReport(t *testing.T) {
 	agent := scene.Agent()
 	spoke := scene.Simulate(fixture.Overwhelmed(2000, 300))
 	cluster := scene.Add("c", spoke.Kubeconfig())
-	want := testbed.HeldBackBy(readiness.Names()...).With(labels{"cause/NotUpgradeable": "", "update-state": "stalled", "state": "current"})
+	want := testbed.HeldBackBy(checks.Names()...).With(labels{"cause/NotUpgradeable": "", "update-state": "stalled", "state": "current"})
 	if size := len(cluster.Expect(want).Annotations[wellknown.AnnotationReport]); size == 0 || size > report.MaxBytes {
 		t.Errorf("the report has %d bytes", size)
 	}

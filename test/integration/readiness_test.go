@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
 
+	"github.com/spokewatch/spokewatch/internal/checks"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
@@ -49,7 +50,7 @@ func checkReadiness(t *testing.T, cases []readinessCase) {
 			spoke.set(t, test.objects)
 			want := labels{"state": "current", "upgrade-ready": "true", "patch-ready": "true", "update-state": "idle"}
 			maps.Copy(want, test.want)
-			for _, name := range readiness.Names() {
+			for _, name := range checks.Names() {
 				want["cause/"+string(name)] += ""
 			}
 			cd := scene.Add(fmt.Sprint("c", i), spoke.AdminKubeconfig()).In(t).Await(func(cd *hivev1.ClusterDeployment) error {
@@ -72,34 +73,34 @@ func TestEachCauseBesideItsHarmlessLookAlike(t *testing.T) {
 	emptyPool.Pool("infra").Status.MachineCount, emptyPool.Pool("infra").Status.ReadyMachineCount = 0, 0
 	checkReadiness(t, []readinessCase{
 		{"none", offeredBoth(), labels{"upgrade-target": "4.19.11", "patch-target": "4.18.12", "channel": "stable-4.19"}, []string{"Alerts are not checked"}},
-		{"a gate", offeredBoth().WithGate(gate418, "Look first.").WithAck(gate418, "True"), minorHeldBy(readiness.AdminAck), []string{gate418, "patch configmap admin-acks"}},
+		{"a gate", offeredBoth().WithGate(gate418, "Look first.").WithAck(gate418, "True"), minorHeldBy(checks.AdminAck), []string{gate418, "patch configmap admin-acks"}},
 		{"a gate that is acknowledged, and those of other minor versions",
 			offeredBoth().WithGate(gate418, "?").WithAck(gate418, "true").WithGate("ack-4.17-old", "?").WithGate("ack-4.1-old", "?").WithGate("ack-4.180-far", "?"), nil, nil},
-		{"an operator that is not upgradeable", offeredBoth().WithOperator("storage", "Upgradeable", "False", "OldDriver"), minorHeldBy(readiness.OperatorNotUpgradeable), []string{"storage", "OldDriver"}},
+		{"an operator that is not upgradeable", offeredBoth().WithOperator("storage", "Upgradeable", "False", "OldDriver"), minorHeldBy(checks.OperatorNotUpgradeable), []string{"storage", "OldDriver"}},
 		{"an operator that is progressing, and cannot tell", offeredBoth().WithOperator("storage", "Upgradeable", "Unknown", "NoData").WithOperator("storage", "Progressing", "True", "Deploying"), nil, nil},
-		{"an override", offeredBoth().WithOverride("prometheus-operator", true), held(readiness.Overrides), []string{"prometheus-operator"}},
+		{"an override", offeredBoth().WithOverride("prometheus-operator", true), held(checks.Overrides), []string{"prometheus-operator"}},
 		{"an override that is managed", offeredBoth().WithOverride("prometheus-operator", false), nil, nil},
-		{"Upgradeable unexplained", offeredBoth().WithUpgradeable("Unknown", "NoData", "Who knows."), minorHeldBy(readiness.NotUpgradeable), []string{"Patch updates are not affected"}},
-		{"Failing", offeredBoth().WithCondition("Failing", "True", "ClusterOperatorDegraded", "monitoring is degraded"), held(readiness.Failing), []string{"monitoring is degraded"}},
-		{"Invalid", offeredBoth().WithCondition("Invalid", "True", "InvalidClusterVersion", "bad spec"), held(readiness.Failing), nil},
+		{"Upgradeable unexplained", offeredBoth().WithUpgradeable("Unknown", "NoData", "Who knows."), minorHeldBy(checks.NotUpgradeable), []string{"Patch updates are not affected"}},
+		{"Failing", offeredBoth().WithCondition("Failing", "True", "ClusterOperatorDegraded", "monitoring is degraded"), held(checks.Failing), []string{"monitoring is degraded"}},
+		{"Invalid", offeredBoth().WithCondition("Invalid", "True", "InvalidClusterVersion", "bad spec"), held(checks.Failing), nil},
 		{"conditions at rest", offeredBoth().WithCondition("Failing", "False", "", "").WithCondition("ReleaseAccepted", "True", "", "").WithCondition("Progressing", "False", "", ""), nil, nil},
-		{"a degraded operator", offeredBoth().WithOperator("dns", "Degraded", "True", "NoPods"), held(readiness.OperatorUnhealthy), []string{"NoPods", "describe clusteroperator dns"}},
-		{"an operator that is not available", offeredBoth().WithOperator("dns", "Available", "False", "NoPods"), held(readiness.OperatorUnhealthy), nil},
-		{"a paused pool that is behind", offeredBoth().Rolling("worker").PoolPaused("worker"), held(readiness.PoolPaused), nil},
-		{"a degraded pool", offeredBoth().PoolDegraded("worker"), held(readiness.PoolDegraded), []string{"describe machineconfigpool worker"}},
+		{"a degraded operator", offeredBoth().WithOperator("dns", "Degraded", "True", "NoPods"), held(checks.OperatorUnhealthy), []string{"NoPods", "describe clusteroperator dns"}},
+		{"an operator that is not available", offeredBoth().WithOperator("dns", "Available", "False", "NoPods"), held(checks.OperatorUnhealthy), nil},
+		{"a paused pool that is behind", offeredBoth().Rolling("worker").PoolPaused("worker"), held(checks.PoolPaused), nil},
+		{"a degraded pool", offeredBoth().PoolDegraded("worker"), held(checks.PoolDegraded), []string{"describe machineconfigpool worker"}},
 		{"a pool with no machines", emptyPool, nil, nil},
-		{"an etcd node that has just gone", offeredBoth().NotReady(ago(0), "master-1"), held(readiness.NodeNotReady), []string{"describe node master-1"}},
-		{"a worker that has been gone for long", offeredBoth().NotReady(ago(6), "worker-4"), held(readiness.NodeNotReady), []string{"describe node worker-4"}},
+		{"an etcd node that has just gone", offeredBoth().NotReady(ago(0), "master-1"), held(checks.NodeNotReady), []string{"describe node master-1"}},
+		{"a worker that has been gone for long", offeredBoth().NotReady(ago(6), "worker-4"), held(checks.NodeNotReady), []string{"describe node worker-4"}},
 		{"a node that joins", offeredBoth().Joining("worker-9", zoneA).WithPoolCondition("worker", "Updating"), nil, nil},
-		{"an etcd member", offeredBoth().WithMembers("2 of 3 members are available, master-0 is unhealthy"), held(readiness.EtcdUnhealthy), nil},
-		{"a budget", offeredBoth().WithBudget("shop", "db", 1, 0, ago(16)).WithBudget("other", "db", 3, 1, ago(16)), held(readiness.DrainBlocked), []string{"shop/db"}},
+		{"an etcd member", offeredBoth().WithMembers("2 of 3 members are available, master-0 is unhealthy"), held(checks.EtcdUnhealthy), nil},
+		{"a budget", offeredBoth().WithBudget("shop", "db", 1, 0, ago(16)).WithBudget("other", "db", 3, 1, ago(16)), held(checks.DrainBlocked), []string{"shop/db"}},
 		{"a budget in a rollout, and one with no pods", offeredBoth().WithBudget("shop", "db", 1, 0, ago(0)).WithBudget("shop", "idle", 0, 0, ago(99)), nil, nil},
 		{"a budget on a single node", fixture.SingleNode(zoneA).Offered("4.18.12", "4.19.3").WithBudget("shop", "db", 1, 0, ago(16)), nil, nil},
-		{"a removed API", offeredBoth().WithAPI("flowschemas.v1beta3.flowcontrol.apiserver.k8s.io", "1.32", fixture.Sweeper, "alice"), minorHeldBy(readiness.RemovedAPIs), []string{"flowschemas.v1beta3", "called by alice\""}},
+		{"a removed API", offeredBoth().WithAPI("flowschemas.v1beta3.flowcontrol.apiserver.k8s.io", "1.32", fixture.Sweeper, "alice"), minorHeldBy(checks.RemovedAPIs), []string{"flowschemas.v1beta3", "called by alice\""}},
 		{"an API removed much later, and one that is only swept",
 			offeredBoth().WithAPI("late.v1beta1.example.com", "1.35", "alice").WithAPI("swept.v1beta1.example.com", "1.32", fixture.Sweeper).WithAPI("pods.v1", "", "alice"), nil, nil},
 		{"a hosted cluster", fixture.Hosted().Offered("4.18.12", "4.19.3"), nil, nil},
-		{"a hosted cluster in trouble", fixture.Hosted().WithOperator("ingress", "Degraded", "True", "NoPods"), held(readiness.OperatorUnhealthy), nil},
+		{"a hosted cluster in trouble", fixture.Hosted().WithOperator("ingress", "Degraded", "True", "NoPods"), held(checks.OperatorUnhealthy), nil},
 	})
 }
 
@@ -118,13 +119,13 @@ func TestEachUpdateStateAndEachReasonForNoTarget(t *testing.T) {
 	noTargets := labels{"upgrade-ready": "no-target", "patch-ready": "no-target"}
 	noUpgrade := labels{"upgrade-ready": "no-target", "upgrade-target": "", "patch-target": "4.18.10"}
 	checkReadiness(t, []readinessCase{
-		{"the control plane", updating(), in("control-plane", readiness.Updating), []string{`"from":"4.18.9","to":"4.19.3","since":"2026-01-01T00:00:00Z"`}},
-		{"only Progressing", offeredBoth().WithCondition("Progressing", "True", "", ""), in("control-plane", readiness.Updating), nil},
-		{"failing", updating().WithCondition("Failing", "True", "ClusterOperatorDegraded", "etcd is degraded"), in("stalled", readiness.Updating, readiness.Failing), nil},
-		{"a slow operator", updating().WithCondition("Failing", "Unknown", "SlowClusterOperator", "waiting on dns"), in("stalled", readiness.Updating), []string{"waiting on dns"}},
-		{"the workers", updating().Completed().Rolling("worker"), in("nodes", readiness.PoolUpdating), []string{`"to":"4.19.3"`}},
-		{"the workers, stuck", updating().Completed().Rolling("worker").PoolDegraded("worker"), in("stalled", readiness.PoolUpdating, readiness.PoolDegraded), nil},
-		{"rejected", offeredBoth().WithCondition("ReleaseAccepted", "False", "RetrievePayload", "no signature"), in("rejected", readiness.ReleaseRejected), []string{"no signature"}},
+		{"the control plane", updating(), in("control-plane", checks.Updating), []string{`"from":"4.18.9","to":"4.19.3","since":"2026-01-01T00:00:00Z"`}},
+		{"only Progressing", offeredBoth().WithCondition("Progressing", "True", "", ""), in("control-plane", checks.Updating), nil},
+		{"failing", updating().WithCondition("Failing", "True", "ClusterOperatorDegraded", "etcd is degraded"), in("stalled", checks.Updating, checks.Failing), nil},
+		{"a slow operator", updating().WithCondition("Failing", "Unknown", "SlowClusterOperator", "waiting on dns"), in("stalled", checks.Updating), []string{"waiting on dns"}},
+		{"the workers", updating().Completed().Rolling("worker"), in("nodes", checks.PoolUpdating), []string{`"to":"4.19.3"`}},
+		{"the workers, stuck", updating().Completed().Rolling("worker").PoolDegraded("worker"), in("stalled", checks.PoolUpdating, checks.PoolDegraded), nil},
+		{"rejected", offeredBoth().WithCondition("ReleaseAccepted", "False", "RetrievePayload", "no signature"), in("rejected", checks.ReleaseRejected), []string{"no signature"}},
 		{"no channel", onChannel(""), noTargets, []string{"NoChannel"}},
 		{"no graph", onChannel("stable-4.19").WithCondition("RetrievedUpdates", "False", "RemoteFailed", ""), noTargets, []string{"NoGraph"}},
 		{"a channel without the next minor version", onChannel("stable-4.18", "4.18.10"), noUpgrade, []string{"ChannelLacksMinor"}},
@@ -147,12 +148,12 @@ func TestOldAndNewReasonsGiveTheSameCauses(t *testing.T) {
 		}
 		cases = append(cases, []readinessCase{
 			{release.minor + " gate", refusing(release.gate).WithGate("ack-"+release.minor+"-look", "?"),
-				minorHeldBy(readiness.AdminAck).With(labels{"upgrade-blocker": "AdminAckRequired", "upgrade-target": release.next}), nil},
-			{release.minor + " operator", storage(refusing(release.operator)), minorHeldBy(readiness.OperatorNotUpgradeable).With(labels{"upgrade-blocker": "OldDriver"}), nil},
+				minorHeldBy(checks.AdminAck).With(labels{"upgrade-blocker": "AdminAckRequired", "upgrade-target": release.next}), nil},
+			{release.minor + " operator", storage(refusing(release.operator)), minorHeldBy(checks.OperatorNotUpgradeable).With(labels{"upgrade-blocker": "OldDriver"}), nil},
 			{release.minor + " operators", storage(refusing(release.operators)).WithOperator("dns", "Upgradeable", "False", "Unmanaged"),
-				minorHeldBy(readiness.OperatorNotUpgradeable), []string{"describe clusteroperator dns storage"}},
-			{release.minor + " update", refusing(release.update).UpdatingTo(release.next), testbed.HeldBackBy(readiness.Updating).With(labels{"update-state": "control-plane"}), nil},
-			{release.minor + " overrides", refusing(release.overrides).WithOverride("prometheus-operator", true), minorHeldBy(readiness.Overrides), nil},
+				minorHeldBy(checks.OperatorNotUpgradeable), []string{"describe clusteroperator dns storage"}},
+			{release.minor + " update", refusing(release.update).UpdatingTo(release.next), testbed.HeldBackBy(checks.Updating).With(labels{"update-state": "control-plane"}), nil},
+			{release.minor + " overrides", refusing(release.overrides).WithOverride("prometheus-operator", true), minorHeldBy(checks.Overrides), nil},
 		}...)
 	}
 	checkReadiness(t, cases)
@@ -165,7 +166,7 @@ func TestACauseComesAtOnceSettlesAndCanBeAccepted(t *testing.T) {
 	cluster.Expect(labels{"upgrade-ready": "true", "cause/PoolPaused": "accepted"})
 
 	spoke.set(t, offeredBoth().PoolPaused("worker").WithOperator("dns", "Degraded", "True", "NoPods"))
-	cluster.Expect(testbed.HeldBackBy(readiness.OperatorUnhealthy))
+	cluster.Expect(testbed.HeldBackBy(checks.OperatorUnhealthy))
 	scene.ExpectMetric(agent, `spokewatch_clusters_by_cause{cause="OperatorUnhealthy",value="act"}`, 1)
 	scene.ExpectMetric(agent, `spokewatch_clusters_by_cause{cause="PoolPaused",value="accepted"}`, 1)
 	scene.ExpectMetric(agent, `spokewatch_clusters_by_verdict{value="false",verdict="upgrade-ready"}`, 1)
@@ -175,11 +176,11 @@ func TestACauseComesAtOnceSettlesAndCanBeAccepted(t *testing.T) {
 	cluster.Expect(labels{"upgrade-ready": "true", "cause/OperatorUnhealthy": "accepted"})
 	cluster.ExpectEvent("InvalidAccept", `AdminAck cannot be accepted, since the cluster itself would refuse the update; "drainblocked" is not a cause, but DrainBlocked is`)
 	cluster.Unannotate(wellknown.AnnotationAccept)
-	cluster.Expect(testbed.HeldBackBy(readiness.OperatorUnhealthy))
+	cluster.Expect(testbed.HeldBackBy(checks.OperatorUnhealthy))
 
 	// The new target shows that the agent has seen the repair, which was made before it.
 	spoke.set(t, offeredBoth().Offered("4.18.13", "4.19.12"))
-	cluster.Expect(testbed.HeldBackBy(readiness.OperatorUnhealthy).With(labels{"upgrade-target": "4.19.12"}))
+	cluster.Expect(testbed.HeldBackBy(checks.OperatorUnhealthy).With(labels{"upgrade-target": "4.19.12"}))
 	must(t, testbed.LabelsOf(cluster.Resync().Labels).Check(labels{"upgrade-ready": "true", "cause/OperatorUnhealthy": "", "cause/PoolPaused": ""}))
 }
 
@@ -189,7 +190,7 @@ func TestTheAgentLooksAgainWhenATimePassesThoughTheSpokeIsSilent(t *testing.T) {
 	cluster := scene.Add("c", spoke.AdminKubeconfig())
 	cluster.Expect(labels{"upgrade-ready": "true"})
 	spoke.set(t, offeredBoth().NotReady(time.Now().Add(3*time.Second-5*time.Minute), "worker-4"))
-	cluster.Expect(testbed.HeldBackBy(readiness.NodeNotReady))
+	cluster.Expect(testbed.HeldBackBy(checks.NodeNotReady))
 	spoke.set(t, offeredBoth())
 	cluster.Expect(labels{"upgrade-ready": "true", "cause/NodeNotReady": ""})
 }

@@ -9,6 +9,8 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/spokewatch/spokewatch/internal/checks"
+	"github.com/spokewatch/spokewatch/internal/observe/source"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
@@ -53,8 +55,8 @@ func TestRightsToOnlyTheRequiredSourcesGiveNoVerdictAndTheReportNamesTheRest(t *
 		problems[unchecked.Source] = unchecked.Problem
 	}
 	for source, right := range map[readiness.SourceName]string{
-		readiness.OperatorsSource: "watch clusteroperators", readiness.PoolsSource: "watch machineconfigpools", readiness.GatesSource: "admin-acks",
-		readiness.BudgetsSource: "list poddisruptionbudgets", readiness.APIsSource: "list apirequestcounts",
+		source.ClusterOperators.Name: "watch clusteroperators", source.Pools.Name: "watch machineconfigpools", source.Gates.Name: "admin-acks",
+		source.Budgets.Name: "list poddisruptionbudgets", source.APIs.Name: "list apirequestcounts",
 	} {
 		if !strings.Contains(problems[source], right) {
 			t.Errorf("%s: %q does not name the right %q", source, problems[source], right)
@@ -63,7 +65,7 @@ func TestRightsToOnlyTheRequiredSourcesGiveNoVerdictAndTheReportNamesTheRest(t *
 
 	// What can be read still closes a verdict.
 	spoke.set(t, fixture.ThreeZone().WithOperator("dns", "Degraded", "True", "Broken"))
-	cluster.ExpectExactly(unknown.With(testbed.HeldBackBy(readiness.OperatorUnhealthy)))
+	cluster.ExpectExactly(unknown.With(testbed.HeldBackBy(checks.OperatorUnhealthy)))
 
 	// A patch update needs neither the gates nor the calls to removed APIs.
 	spoke.set(t, fixture.ThreeZone())

@@ -15,9 +15,9 @@ import (
 	"pgregory.net/rapid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/spokewatch/spokewatch/internal/zoning"
 	"github.com/spokewatch/spokewatch/pkg/spread"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
-	"github.com/spokewatch/spokewatch/pkg/zone"
 	"github.com/spokewatch/spokewatch/test/internal/scheduling"
 )
 
@@ -108,7 +108,7 @@ func drawPod(t *rapid.T, namespace string) *corev1.Pod {
 func usable(pod *corev1.Pod, onlyZone string) (names []string) {
 	affinity := nodeaffinity.GetRequiredNodeAffinity(pod)
 	for _, node := range mixedNodes() {
-		if matches, _ := affinity.Match(node); matches && (onlyZone == "" || zone.NodeOf(node.Labels).Zone == onlyZone) {
+		if matches, _ := affinity.Match(node); matches && (onlyZone == "" || zoning.NodeOf(node.Labels).Zone == onlyZone) {
 			names = append(names, node.Name)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/spokewatch/spokewatch/internal/checks"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
@@ -51,7 +52,7 @@ func newReadinessCounts() *readinessCounts {
 	for i := range c.verdicts {
 		c.verdicts[i] = zeroes(readiness.Verdicts()...)
 	}
-	for _, name := range readiness.Names() {
+	for _, name := range checks.Names() {
 		c.causes[string(name)] = zeroes(readiness.Wait, readiness.Act, readiness.Accepted)
 	}
 	return c

@@ -24,8 +24,8 @@ type Object struct {
 	UID             types.UID
 	ResourceVersion string
 	Deleting        bool
-	// Labels are the agent's own.
-	Labels map[string]string
+	// Labels are the agent's own. SelectorLabels are the others, by which agents choose their clusters.
+	Labels, SelectorLabels map[string]string
 	// Annotations are those that the agent reads or writes.
 	Annotations map[string]string
 	Foreign     Foreign
@@ -44,7 +44,15 @@ func ObjectOf(kind schema.GroupVersionKind, meta *metav1.ObjectMeta) Object {
 	object := Object{
 		Kind: kind, Key: types.NamespacedName{Namespace: meta.Namespace, Name: meta.Name},
 		UID: meta.UID, ResourceVersion: meta.ResourceVersion, Deleting: meta.DeletionTimestamp != nil,
-		Labels: AgentLabels(meta.Labels), Annotations: map[string]string{},
+		Labels: map[string]string{}, SelectorLabels: map[string]string{}, Annotations: map[string]string{},
+	}
+	for key, value := range meta.Labels {
+		labels := object.SelectorLabels
+		if wellknown.IsAgentLabel(key) {
+			labels = object.Labels
+		}
+		// A fleet has few distinct labels, so clusters share the strings.
+		labels[unique.Make(key).Value()] = unique.Make(value).Value()
 	}
 	digest := sha256.New()
 	for _, key := range slices.Sorted(maps.Keys(meta.Annotations)) {
@@ -64,22 +72,6 @@ func ObjectOf(kind schema.GroupVersionKind, meta *metav1.ObjectMeta) Object {
 	}
 	object.Foreign.Digest = binary.BigEndian.Uint64(digest.Sum(nil))
 	return object
-}
-
-// AgentLabels picks out the labels that the agent owns.
-func AgentLabels(all map[string]string) map[string]string {
-	var ours map[string]string
-	for key, value := range all {
-		if !wellknown.IsAgentLabel(key) {
-			continue
-		}
-		if ours == nil {
-			ours = map[string]string{}
-		}
-		// A fleet has few distinct labels, so clusters share the strings.
-		ours[unique.Make(key).Value()] = unique.Make(value).Value()
-	}
-	return ours
 }
 
 // Identity is the least metadata that a cache can hold for an object.

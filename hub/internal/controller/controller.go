@@ -1,76 +1,36 @@
 // Package controller keeps each cluster's labels and report in step with its spoke.
 //
-// A reconcile has four stages: resolve how to reach the cluster, observe what its link knows, decide
-// what its metadata should be, and publish the difference. It never calls a spoke and never waits
-// for a rate limit, so a worker waits only for the hub. Each stage says when it next needs a look.
+// A reconcile finds the cluster's objects, makes sure that it has the right link, decides what its record
+// calls for, and publishes the difference. It never calls a spoke and never waits for a rate limit, so a
+// worker waits only for the hub.
 package controller
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 	"time"
 
-	"github.com/prometheus/client_golang/prometheus"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/events"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/spokewatch/spokewatch/hub/internal/census"
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/decide"
-	"github.com/spokewatch/spokewatch/hub/internal/fleet"
 	"github.com/spokewatch/spokewatch/hub/internal/inputs"
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
-	"github.com/spokewatch/spokewatch/hub/internal/publish"
-	"github.com/spokewatch/spokewatch/internal/lease"
-	"github.com/spokewatch/spokewatch/internal/observe"
-	"github.com/spokewatch/spokewatch/internal/relist"
+	"github.com/spokewatch/spokewatch/internal/timing"
 )
 
-// Options configure the controller.
-type Options struct {
-	// Scope is the clusters that this agent owns.
-	Scope  lease.Scope
-	Secret cluster.SecretName
-	Mirror bool
-	// NoHive is true if the hub had no ClusterDeployment CRD when the agent started.
-	NoHive bool
-	Policy observe.Policy
-
-	Endpoint observe.EndpointOptions
-	Writes   publish.Options
-	// Relist makes the cache's informers.
-	Relist *relist.Group
-
-	PerClusterMetrics bool
-	Registry          prometheus.Registerer
-}
-
-func (o *Options) watchesManagedClusters() bool { return o.Mirror || o.Scope.ManagedClusters }
-
-type reconciler struct {
-	options Options
-	// cache is read first. hub is the API server itself, for when the cache is in doubt.
-	cache, hub client.Reader
-	// hasHive is true once ClusterDeployments are watched.
-	hasHive  atomic.Bool
-	inputs   *inputs.Reader
-	fleet    *fleet.Fleet
-	writer   *publish.Writer
-	recorder events.EventRecorder
-	census   *census.Census
-	metrics  metrics
-	// enqueue asks for a reconcile. It does not block.
-	enqueue func(types.NamespacedName, pace.Lane)
-	records records
-}
-
-func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
-	lookAgain, err := r.reconcile(ctx, request.NamespacedName)
-	if err != nil {
+// Reconcile implements reconcile.Reconciler.
+func (a *Agent) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	name := request.NamespacedName
+	found, lookAgain, err := a.find(ctx, name)
+	switch {
+	case err != nil:
 		return reconcile.Result{}, err
+	case found.cluster != nil:
+		lookAgain = timing.Earliest(lookAgain, a.follow(ctx, found))
+	default:
+		lookAgain = timing.Earliest(lookAgain, a.leave(ctx, name, found.mirror))
 	}
 	// Without an explicit priority, a cluster from the initial list would keep its low one for good.
 	result := reconcile.Result{Priority: new(priorityOf(pace.Normal))}
@@ -80,66 +40,100 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	return result, nil
 }
 
-// reconcile returns when the cluster needs another look if nothing changes meanwhile, or zero.
-func (r *reconciler) reconcile(ctx context.Context, name types.NamespacedName) (time.Time, error) {
-	found, recheck, err := r.find(ctx, name)
-	var lookAgain time.Time
-	switch {
-	case err != nil:
-	case found.cluster != nil:
-		lookAgain, err = r.runStages(ctx, found)
-	case found.mirror != nil:
-		lookAgain = r.markOrphan(ctx, name, found.mirror)
-	case recheck.IsZero():
-		r.forget(name)
-		r.records.remove(name)
-	default:
-		// The record stays, since it knows that the cache is wrong about this cluster.
-		r.forget(name)
+// follow returns when the cluster needs another look if nothing changes meanwhile, or zero.
+func (a *Agent) follow(ctx context.Context, found found) time.Time {
+	c, e := found.cluster, a.entryOf(found)
+	if until, waiting := e.own.AwaitsCache(&c.Object); waiting {
+		return until
 	}
-	return pace.Earliest(lookAgain, recheck), err
-}
-
-func (r *reconciler) runStages(ctx context.Context, found found) (time.Time, error) {
-	c, record := found.cluster, r.records.of(found)
-	if until, waiting := record.writes.AwaitsCache(&c.Object); waiting {
-		return until, nil
-	}
-	demand := record.resync.begin(&c.Object)
+	demand := e.resync.begin(&c.Object)
 	if demand != inputs.IfChanged {
-		r.metrics.resyncs.Inc()
+		a.metrics.resyncs.Inc()
 	}
-	access := r.resolve(ctx, c, record, demand)
-	seen := r.observe(c, record, access, demand)
-	if found.mirror != nil {
-		seen.MirrorLabels = found.mirror.Labels
-	}
-	decision, err := decide.Decide(c, record.memory, seen, time.Now())
-	if err != nil {
-		return time.Time{}, fmt.Errorf("deciding the report: %w", err)
-	}
-	lookAgain := pace.Earliest(record.resync.nextStart(&c.Object), record.input.RetryAt)
+	access := a.resolve(ctx, c, e, demand)
+	notified := e.notified.Load()
+	decision, lookAgain, inherits := a.decide(found, e, access, demand)
+	lookAgain = timing.Earliest(lookAgain, e.resync.nextStart(&c.Object), e.input.RetryAt)
+
+	var owed bool
 	if decision == nil {
-		record.memory = record.memory.Undecided(c)
-		r.census.Set(c.Name, c.Labels, false)
-		return lookAgain, nil
+		a.census.Set(c.Name, c.Labels, false)
+	} else {
+		var retryAt time.Time
+		retryAt, owed = a.publish(ctx, c, e, decision)
+		lookAgain = timing.Earliest(lookAgain, retryAt)
 	}
-	return pace.Earliest(lookAgain, decision.LookAgain, r.publish(ctx, found, record, seen, decision)), nil
+	e.noteOwed(notified, owed)
+	e.judged = e.judged || decision != nil && !inherits && !owed
+	a.doubts.note(c.Name, &c.Object, !e.judged || e.own.Failing(), found.mirror, !e.judged || e.mirror.Failing())
+	return lookAgain
 }
 
 // resolve finds out how to reach a cluster.
-func (r *reconciler) resolve(ctx context.Context, c *cluster.Cluster, record *record, demand inputs.Demand) inputs.Access {
-	if c.Undialled.State == "" && r.options.Secret.Fixed() && len(r.neighbours(ctx, c.Name.Namespace, 2)) > 1 {
-		record.input = inputs.Memory{}
+func (a *Agent) resolve(ctx context.Context, c *cluster.Cluster, e *entry, demand inputs.Demand) inputs.Access {
+	if c.Undialled.State == "" && a.options.Secret.Fixed() && len(a.neighbours(ctx, c.Name.Namespace, 2)) > 1 {
+		e.input = inputs.Memory{}
 		return inputs.Shared(c)
 	}
-	return r.inputs.Resolve(ctx, c, &record.input, demand)
+	return a.inputs.Resolve(ctx, c, &e.input, demand)
 }
 
-// forget disconnects a cluster that is gone, or is no longer this agent's. Its labels stay.
-func (r *reconciler) forget(name types.NamespacedName) {
-	r.records.release(name)
-	r.census.Remove(name)
-	r.metrics.expiring.Set(name, false)
-	r.metrics.contested.Set(name, false)
+// decide does all that needs the record's lock. inherits is true while anything rests on what was found on the hub.
+func (a *Agent) decide(found found, e *entry, access inputs.Access, demand inputs.Demand) (_ *decide.Decision, lookAgain time.Time, inherits bool) {
+	c, now := found.cluster, time.Now()
+	e.record.Lock()
+	defer e.record.Unlock()
+	a.keepLink(c, e, access, demand, now)
+
+	in := decide.Input{Cluster: c, Mirror: found.mirror, Undialled: access.Condition, Install: access.Install, Policy: a.options.Policy}
+	if e.link != nil {
+		in.Credentials.From, in.Credentials.Until = e.link.endpoint.Validity()
+	}
+	// A spoke that has answered, or the reason that it is not dialled, is the outcome of whatever was asked.
+	if in.Resync, in.Echo = e.resync.note(&c.Object, access.Condition.State != "" || e.link != nil && e.record.Answered()); in.Resync {
+		e.record.EndResync()
+	}
+	if in.Resync || a.stopping.Load() {
+		e.own.Expedite()
+		e.mirror.Expedite()
+	}
+	decision, lookAgain := decide.Decide(e.record, &e.memory, in, now)
+	// A change on the spoke is no part of the work of starting up.
+	e.startUp = e.startUp && e.record.NewsAt.IsZero()
+	return decision, lookAgain, e.record.Inherits(now)
 }
+
+// leave disconnects a cluster that is gone, or is no longer this agent's. Its labels stay. orphan is its
+// ManagedCluster if that has lost its ClusterDeployment, or else nil.
+func (a *Agent) leave(ctx context.Context, name types.NamespacedName, orphan *cluster.Object) (lookAgain time.Time) {
+	e := a.release(name)
+	a.census.Remove(name)
+	a.metrics.expiring.Set(name, false)
+	a.metrics.contested.Set(name, false)
+	a.doubts.note(name, nil, false, nil, false)
+	if orphan != nil {
+		lookAgain = a.markOrphan(ctx, name, e, orphan)
+	}
+	if forgetAt := e.leftAt.Add(namesakeLasts); time.Now().Before(forgetAt) {
+		return timing.Earliest(lookAgain, forgetAt)
+	}
+	if orphan == nil && e.wrongInCache == nil {
+		a.entries.remove(name)
+	}
+	return lookAgain
+}
+
+// owing counts what a cluster still has to publish, for an agent that is stopping.
+type owing struct {
+	// notified counts the link's calls that no reconcile has dealt with yet.
+	notified atomic.Int64
+	// badNews is true while a gate that should be closed, or a new cause, waits to be written.
+	badNews atomic.Bool
+}
+
+func (o *owing) noteOwed(dealtWith int64, badNews bool) {
+	o.badNews.Store(badNews)
+	o.notified.Add(-dealtWith)
+}
+
+func (o *owing) owes() bool { return o.notified.Load() > 0 || o.badNews.Load() }

@@ -48,31 +48,57 @@ func (f found) versions() (v versions) {
 
 // find reads from the cache, unless the agent's writes have shown that to be behind. recheck is
 // zero unless it still is.
-func (r *reconciler) find(ctx context.Context, name types.NamespacedName) (f found, recheck time.Time, err error) {
-	cached, err := r.read(ctx, name, r.cache)
-	record := r.records.get(name)
-	if err != nil || record == nil {
+func (a *Agent) find(ctx context.Context, name types.NamespacedName) (f found, recheck time.Time, err error) {
+	cached, err := a.read(ctx, name, a.clients.Cache)
+	e := a.entries.get(name)
+	if err != nil || e == nil {
 		return cached, time.Time{}, err
 	}
-	behind := record.cacheIsBehind(cached)
-	if !behind && !record.writes.LosesRaces() && !record.mirrorWrites.LosesRaces() {
+	behind := e.cacheIsBehind(cached)
+	if !behind && !e.own.LosesRaces() && !e.mirror.LosesRaces() {
 		return cached, time.Time{}, nil
 	}
 
 	request, cancel := context.WithTimeout(ctx, pace.HubTimeout)
 	defer cancel()
-	live, err := r.read(request, name, byName{r.hub})
+	live, err := a.read(request, name, byName{a.clients.Hub})
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot check the cache against the hub")
 		return cached, time.Now().Add(recheckCache), nil
 	}
-	if record.wrongInCache = nil; behind && live.versions() != cached.versions() {
-		record.wrongInCache, recheck = new(cached.versions()), time.Now().Add(recheckCache)
-		if r.options.Relist.Relist() {
+	if e.wrongInCache = nil; behind && live.versions() != cached.versions() {
+		e.wrongInCache, recheck = new(cached.versions()), time.Now().Add(recheckCache)
+		if a.options.Relist.Relist() {
 			log.FromContext(ctx).Info("The cache does not match the hub, as after a restore from a backup; listing afresh")
 		}
 	}
 	return live, recheck, nil
+}
+
+// cacheIsBehind reports whether these copies are known to have been replaced some time ago.
+func (e *entry) cacheIsBehind(cached found) bool {
+	return e.wrongInCache != nil && *e.wrongInCache == cached.versions() ||
+		cached.cluster != nil && e.own.CacheIsBehind(&cached.cluster.Object) ||
+		cached.mirror != nil && e.mirror.CacheIsBehind(cached.mirror)
+}
+
+// listNames names every cluster in the agent's namespace and shard that has an object in the cache.
+func (a *Agent) listNames(ctx context.Context) (names []types.NamespacedName, err error) {
+	var deployments hive.DeploymentList
+	var managed ocm.ManagedClusterList
+	if a.hasHive.Load() {
+		err = a.clients.Cache.List(ctx, &deployments)
+	}
+	if a.options.watchesManagedClusters() && err == nil {
+		err = a.clients.Cache.List(ctx, &managed)
+	}
+	for i := range deployments.Items {
+		names = append(names, nameOf(&deployments.Items[i]))
+	}
+	for i := range managed.Items {
+		names = append(names, nameOf(&managed.Items[i]))
+	}
+	return slices.DeleteFunc(names, func(name types.NamespacedName) bool { return !a.options.Scope.Owns(name) }), err
 }
 
 // getter is the part of a client.Reader that read needs.
@@ -81,16 +107,16 @@ type getter interface {
 }
 
 // read gives a cluster to its ClusterDeployment if it has one, whichever agent's that is.
-func (r *reconciler) read(ctx context.Context, name types.NamespacedName, from getter) (found, error) {
+func (a *Agent) read(ctx context.Context, name types.NamespacedName, from getter) (found, error) {
 	deployment, hasDeployment := &hive.Deployment{}, false
-	if r.hasHive.Load() {
+	if a.hasHive.Load() {
 		err := from.Get(ctx, name, deployment)
 		if client.IgnoreNotFound(err) != nil {
 			return found{}, err
 		}
 		hasDeployment = err == nil
 	}
-	managed, err := r.readManaged(ctx, name, from)
+	managed, err := a.readManaged(ctx, name, from)
 	if err != nil {
 		return found{}, err
 	}
@@ -98,7 +124,7 @@ func (r *reconciler) read(ctx context.Context, name types.NamespacedName, from g
 	var f found
 	switch {
 	case hasDeployment:
-		if f.cluster = deployment.Trim(r.options.Scope, r.options.Secret).Cluster(); f.cluster == nil {
+		if f.cluster = deployment.Trim(a.options.Scope, a.options.Secret).Cluster(); f.cluster == nil {
 			return found{}, nil
 		}
 	case managed != nil && managed.Cluster() != nil:
@@ -106,38 +132,38 @@ func (r *reconciler) read(ctx context.Context, name types.NamespacedName, from g
 	}
 	// Labels that a ManagedCluster has are kept true even without --mirror-managed-clusters, as when
 	// it has gained a ClusterDeployment. Otherwise its gates would stay as they were.
-	if managed != nil && (managed.Object().Labels[wellknown.LabelState] != "" || r.options.Mirror && hasDeployment && !managed.Object().Deleting) {
+	if managed != nil && (managed.Object().Labels[wellknown.LabelState] != "" || a.options.Mirror && hasDeployment && !managed.Object().Deleting) {
 		f.mirror = managed.Object()
 	}
 	return f, nil
 }
 
 // readManaged returns nil if the cluster has no ManagedCluster, or the agent watches none.
-func (r *reconciler) readManaged(ctx context.Context, name types.NamespacedName, from getter) (*ocm.ManagedCluster, error) {
+func (a *Agent) readManaged(ctx context.Context, name types.NamespacedName, from getter) (*ocm.ManagedCluster, error) {
 	managedName, paired := pairing.ManagedClusterOf(name)
-	if !paired || !r.options.watchesManagedClusters() {
+	if !paired || !a.options.watchesManagedClusters() {
 		return nil, nil
 	}
 	managed := &ocm.ManagedCluster{}
 	if err := from.Get(ctx, client.ObjectKey{Name: managedName}, managed); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}
-	return managed.Trim(r.options.Scope, r.options.Secret), nil
+	return managed.Trim(a.options.Scope, a.options.Secret), nil
 }
 
 // neighbours names the clusters of a namespace, whichever agent's they are. It stops at limit
 // ClusterDeployments, unless that is zero.
-func (r *reconciler) neighbours(ctx context.Context, namespace string, limit int64) (names []types.NamespacedName) {
+func (a *Agent) neighbours(ctx context.Context, namespace string, limit int64) (names []types.NamespacedName) {
 	var deployments hive.DeploymentList
-	if r.hasHive.Load() {
+	if a.hasHive.Load() {
 		// Listing from the cache fails only at shutdown.
-		_ = r.cache.List(ctx, &deployments, client.InNamespace(namespace), client.Limit(limit))
+		_ = a.clients.Cache.List(ctx, &deployments, client.InNamespace(namespace), client.Limit(limit))
 	}
 	for i := range deployments.Items {
 		names = append(names, client.ObjectKeyFromObject(&deployments.Items[i]))
 	}
-	if own := pairing.ClusterDeploymentOf(namespace); r.options.Scope.ManagedClusters && !slices.Contains(names, own) {
-		if managed, _ := r.readManaged(ctx, own, r.cache); managed != nil {
+	if own := pairing.ClusterDeploymentOf(namespace); a.options.Scope.ManagedClusters && !slices.Contains(names, own) {
+		if managed, _ := a.readManaged(ctx, own, a.clients.Cache); managed != nil {
 			names = append(names, own)
 		}
 	}

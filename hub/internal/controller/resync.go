@@ -6,7 +6,6 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
-	"github.com/spokewatch/spokewatch/hub/internal/fleet"
 	"github.com/spokewatch/spokewatch/hub/internal/inputs"
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
@@ -75,17 +74,18 @@ func (r *resync) begin(object *cluster.Object) inputs.Demand {
 	return demand
 }
 
-// note ends the read if this is its outcome, and returns the token to echo.
-func (r *resync) note(object *cluster.Object, seen fleet.Snapshot) string {
-	switch {
-	case seen.Forced:
-		r.reading, r.echo = inputs.IfChanged, r.token
-	case r.reading == inputs.Fresh && seen.State != "" && !seen.Incomplete && !seen.Pending:
+// note ends the read that is under way if it has been answered. It reports whether that is the outcome of a
+// resync, and returns the token to echo.
+func (r *resync) note(object *cluster.Object, answered bool) (outcome bool, echo string) {
+	if outcome = answered && r.reading == inputs.Forced; outcome {
+		r.echo = r.token
+	}
+	if answered {
 		r.reading = inputs.IfChanged
 	}
 	// Another agent may have answered first, and its answer is not taken back.
 	if token := object.Annotations[wellknown.AnnotationResync]; token != "" && token == object.Annotations[wellknown.AnnotationResynced] {
-		return token
+		return outcome, token
 	}
-	return r.echo
+	return outcome, r.echo
 }

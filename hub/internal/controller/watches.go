@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/source"
@@ -33,9 +32,8 @@ var dontWaitForSync = cache.BlockUntilSynced(false)
 
 // watches turn the hub's events into reconciles.
 type watches struct {
-	*reconciler
-	informers  cache.Informers
-	controller controller.Controller
+	*Agent
+	informers cache.Informers
 
 	// needAssisted starts the watch of AgentClusterInstalls, which most hubs never need.
 	needAssisted    func()
@@ -120,7 +118,7 @@ func (w *watches) cachedVersion(ctx context.Context, kind schema.GroupVersionKin
 	if err != nil || !informer.HasSynced() {
 		return "", false
 	}
-	if w.cache.Get(ctx, key, object) != nil {
+	if w.clients.Cache.Get(ctx, key, object) != nil {
 		return "", true
 	}
 	return object.ResourceVersion, true
@@ -153,30 +151,27 @@ func (w *watches) onCluster() handler.EventHandler {
 	// A cluster that comes or goes decides whether the others of its namespace share their Secret.
 	cameOrWent := func(ctx context.Context, object client.Object) {
 		name := nameOf(object)
-		w.enqueue(name, pace.Normal)
+		w.Enqueue(name, pace.Normal)
 		if w.options.Secret.Fixed() && w.options.Scope.Watches(name.Namespace) {
 			for _, neighbour := range w.neighbours(ctx, name.Namespace, 0) {
-				w.enqueue(neighbour, pace.Normal)
+				w.Enqueue(neighbour, pace.Normal)
 			}
 		}
 	}
 	return handler.Funcs{
 		CreateFunc: func(ctx context.Context, e event.CreateEvent, _ queue) {
-			if !e.IsInInitialList {
+			if e.IsInInitialList {
+				w.Enqueue(nameOf(e.Object), pace.Bulk)
+			} else {
 				cameOrWent(ctx, e.Object)
-				return
 			}
-			if clusterOf(e.Object) != nil {
-				w.records.foundAtStartUp(e.Object.GetUID())
-			}
-			w.enqueue(nameOf(e.Object), pace.Bulk)
 		},
 		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ queue) {
 			lane := pace.Normal
 			if resyncToken(e.ObjectOld) != resyncToken(e.ObjectNew) {
 				lane = pace.Urgent
 			}
-			w.enqueue(nameOf(e.ObjectNew), lane)
+			w.Enqueue(nameOf(e.ObjectNew), lane)
 		},
 		DeleteFunc: func(ctx context.Context, e event.DeleteEvent, _ queue) { cameOrWent(ctx, e.Object) },
 	}
@@ -200,7 +195,7 @@ func onAnyEvent(handle func(context.Context, client.Object, pace.Lane)) handler.
 func (w *watches) onInput(kind schema.GroupVersionKind) handler.EventHandler {
 	return onAnyEvent(func(ctx context.Context, object client.Object, lane pace.Lane) {
 		if namespace := object.GetNamespace(); w.options.Scope.ManagedClusters && object.GetName() == w.options.Secret.For(namespace) {
-			w.enqueue(pairing.ClusterDeploymentOf(namespace), lane)
+			w.Enqueue(pairing.ClusterDeploymentOf(namespace), lane)
 		}
 		if !w.hasHive.Load() {
 			return
@@ -208,9 +203,9 @@ func (w *watches) onInput(kind schema.GroupVersionKind) handler.EventHandler {
 		var readers hive.DeploymentList
 		input := cluster.Input{Kind: kind, Name: object.GetName()}
 		// Listing from an indexed cache fails only at shutdown.
-		_ = w.cache.List(ctx, &readers, client.InNamespace(object.GetNamespace()), client.MatchingFields{inputIndex: indexKey(input)})
+		_ = w.clients.Cache.List(ctx, &readers, client.InNamespace(object.GetNamespace()), client.MatchingFields{inputIndex: indexKey(input)})
 		for i := range readers.Items {
-			w.enqueue(client.ObjectKeyFromObject(&readers.Items[i]), lane)
+			w.Enqueue(client.ObjectKeyFromObject(&readers.Items[i]), lane)
 		}
 	})
 }

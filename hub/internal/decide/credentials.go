@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"strings"
 	"time"
 
 	"github.com/spokewatch/spokewatch/pkg/report"
@@ -19,9 +20,9 @@ type Validity struct{ From, Until time.Time }
 
 // noteCredentials puts the end of the credentials in the report once it is near.
 func (d *draft) noteCredentials(next *report.Report) {
-	valid := d.seen.Credentials
+	valid := d.Credentials
 	if valid.Until.IsZero() {
-		if d.seen.State != "" {
+		if d.Undialled.State != "" {
 			next.CredentialsExpire = time.Time{}
 		}
 		return
@@ -38,7 +39,7 @@ func (d *draft) noteCredentials(next *report.Report) {
 	next.CredentialsExpire = valid.Until.UTC().Truncate(time.Second)
 	d.lookAgainAt(valid.Until)
 	cause := "The credentials expired at " + next.CredentialsExpire.Format(time.RFC3339) + ". "
-	if next.State == report.Unauthorized && !d.now.Before(valid.Until) && next.Message == d.seen.Message {
+	if next.State == report.Unauthorized && !d.now.Before(valid.Until) && !strings.HasPrefix(next.Message, cause) {
 		next.Message = cause + next.Message
 	}
 }

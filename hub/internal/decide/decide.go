@@ -1,77 +1,45 @@
-// Package decide works out what a cluster's metadata should be. It is pure: it has no client and
-// no clock, and changes nothing that it is given.
+// Package decide works out what a cluster's objects on the hub should hold. It has no client and no clock.
 package decide
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
-	"github.com/spokewatch/spokewatch/hub/internal/fleet"
-	"github.com/spokewatch/spokewatch/hub/internal/pace"
+	"github.com/spokewatch/spokewatch/internal/checks"
 	"github.com/spokewatch/spokewatch/internal/observe"
-	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/internal/timing"
+	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
-// Observation is what is known of a cluster now. For one that is not dialled it has only a Condition,
-// and perhaps the etcd decision of its install.
-type Observation struct {
-	fleet.Snapshot
-	// Echo is the latest resync token whose outcome is known.
-	Echo string
-	// Credentials are those with which the cluster is dialled.
+// Input is what the hub says of a cluster.
+type Input struct {
+	Cluster *cluster.Cluster
+	// Mirror is the ManagedCluster that gets copies of the labels, or nil.
+	Mirror *cluster.Object
+	// Undialled says why the cluster is not dialled, and Install is the etcd decision of one that is installing.
+	Undialled observe.Condition
+	Install   *etcd.Status
+	// Credentials are those with which it is dialled.
 	Credentials Validity
-	// MirrorLabels are those of the cluster's ManagedCluster, if that gets copies.
-	MirrorLabels map[string]string
-	// Policy is the agent's own, and the same for every cluster.
-	Policy observe.Policy
+	// Echo is the latest resync token whose outcome is known, and Resync is true if this is that outcome.
+	Echo   string
+	Resync bool
+	Policy checks.Policy
 }
 
-// Memory is what one decision hands on to the next. The zero value is a cluster not seen before.
+// Memory is what one decision hands on to the next, beside the record's last report.
 type Memory struct {
-	// report is the last one decided, written or not, so that an edit to the annotation cannot
-	// change a fact.
-	report string
-	// concluded is true once the state in that report is the agent's own finding, and not one that
-	// it found on the hub.
-	concluded bool
+	// Namesake is the last report of a deleted object that had this name, until it is known whether
+	// that was the same cluster. It may be nil.
+	Namesake *report.Report
 	// noRoom is true if other annotations leave the object no room for a report.
 	noRoom bool
-	// wakingSince is when dials began to fail while the cluster was waking, or zero.
-	wakingSince time.Time
-
 	hive   hiveAnnotation
 	rival  rivalry
-	timers *readiness.Timers
-}
-
-// Inherit returns the memory of a cluster that had this report on another object.
-func Inherit(report string) Memory { return Memory{report: report} }
-
-// Undecided returns the memory as it should be when Decide has had nothing to say. It keeps the
-// published report, in case the object is replaced before the cluster has been read.
-func (m Memory) Undecided(c *cluster.Cluster) Memory {
-	if annotation := c.Annotations[wellknown.AnnotationReport]; !m.concluded && annotation != m.report && parseReport(annotation) != nil {
-		m.report = annotation
-	}
-	return m
-}
-
-// Report returns the last report decided, or "".
-func (m Memory) Report() string { return m.report }
-
-// Written returns the memory as it should be once the decision's Change is on the hub.
-func (m Memory) Written() Memory {
-	m.hive.due = false
-	if !m.rival.yielding {
-		m.rival.own = m.report
-	}
-	if m.rival.replacing {
-		// A quick rival may put the same report back before the cache has shown this one. That counts as a new write.
-		m.rival.foreign = ""
-	}
-	return m
 }
 
 // Decision is what to publish about a cluster.
@@ -79,106 +47,153 @@ type Decision struct {
 	Report report.Report
 	// Labels are all the agent's labels that the cluster should have.
 	Labels map[string]string
-	// Change takes the cluster's object from what it holds to what it should.
-	Change cluster.Change
-	// Notices are the Events to send once Change is written.
+	// Own is for the cluster's own object, and Mirror for its ManagedCluster.
+	Own, Mirror Write
+	// Notices are the Events to send once Own is written.
 	Notices []Notice
-	// Rival says whether another writer is at work on the report.
-	Rival  Rival
-	Memory Memory
-	// LookAgain is when the same inputs would give another decision, or zero.
-	LookAgain time.Time
+	// NewCause is true if a cause has been read and not yet published.
+	NewCause bool
 
-	// hasReport is true if the cluster's own object holds a report already.
-	hasReport bool
+	encoded   string
+	published *report.Report
 }
 
-// Decide lays what was just seen over the last known report. It returns nil while there is nothing
-// to say, or nothing that the agent can vouch for.
-func Decide(c *cluster.Cluster, memory Memory, seen Observation, now time.Time) (*Decision, error) {
-	annotation := c.Annotations[wellknown.AnnotationReport]
-	published := parseReport(annotation)
-	d := draft{cluster: c, memory: memory, seen: seen, published: published, now: now}
-	known := published
-	// Where the labels are frozen, the report must not run ahead of them.
-	if memory.report != "" && memory.report != annotation && (!freezes(seen.State) || published == nil) {
-		known = d.recall()
-	}
-	d.pin = d.recordedPin(known)
-	decision, err := d.decide(known)
-	if err != nil && known != nil {
-		// No report of the agent's own is too large, so this one was made up. The labels stay.
-		return d.decide(d.blank(known.ClusterID))
-	}
-	return decision, err
+// Write takes one object from what it holds to what it should. Its Object is nil if there is none.
+type Write struct {
+	Object *cluster.Object
+	Change cluster.Change
+	// Partly is true if the change has been cut down to its bad news.
+	Partly bool
 }
 
-// draft is one attempt at a decision. Its methods that take a pointer change only the attempt's own copy.
+// Closes reports whether the write closes a gate.
+func (w *Write) Closes() bool { return w.Object != nil && w.Change.Closes(w.Object.Labels) }
+
+func (w *Write) opened() []string {
+	if w.Object == nil {
+		return nil
+	}
+	return w.Change.Opened(w.Object.Labels)
+}
+
+// holdBack leaves of a write only what cannot wait: a gate that closes, a new cause, and a resync's echo.
+func (d *Decision) holdBack(w *Write) {
+	var kept cluster.Change
+	if w.Closes() || d.NewCause {
+		kept = w.Change.BadNews()
+	}
+	if echo := w.Change.Annotations[wellknown.AnnotationResynced]; echo != nil {
+		kept.Annotations = map[string]*string{wellknown.AnnotationResynced: echo}
+	}
+	w.Change, w.Partly = kept, true
+}
+
+// draft is one decision in the making.
 type draft struct {
-	cluster *cluster.Cluster
-	memory  Memory
-	seen    Observation
+	Input
+	record *observe.Record
+	memory *Memory
 	// published is the report on the hub, or nil.
 	published *report.Report
-	// pin is the zone that the cluster is pinned to, or empty.
-	pin       string
 	now       time.Time
 	lookAgain time.Time
 }
 
-func (d *draft) lookAgainAt(t time.Time) {
-	if t.After(d.now) {
-		d.lookAgain = pace.Earliest(d.lookAgain, t)
+func (d *draft) lookAgainAt(times ...time.Time) {
+	for _, t := range times {
+		if t.After(d.now) {
+			d.lookAgain = timing.Earliest(d.lookAgain, t)
+		}
 	}
 }
 
-func (d *draft) decide(known *report.Report) (*Decision, error) {
-	attempt := *d
-	next, vouched := attempt.nextReport(known)
-	if !vouched {
-		return nil, nil
+// Decide returns nil while there is nothing to say yet. It also returns when the same inputs would give
+// another decision, or zero. The caller holds the record's lock.
+func Decide(record *observe.Record, memory *Memory, in Input, now time.Time) (*Decision, time.Time) {
+	d := &draft{Input: in, record: record, memory: memory, published: Stored(&in.Cluster.Object), now: now}
+	if d.published != nil && d.published.Upgrade != nil && record.Blank() {
+		// A restore has brought facts, and the agent knows no better.
+		record.Inherit(*d.published, in.Cluster.Labels)
 	}
+	answeredBy, answering := record.Answering(now)
+	d.lookAgainAt(record.NextExpiry(now), answeredBy)
+	condition := cmp.Or(in.Undialled, d.excuseWaking(record.Condition(in.Cluster.Labels, now)))
+	if condition.State == "" {
+		return nil, d.lookAgain
+	}
+
+	decision, err := d.decide(condition)
+	if err != nil {
+		// No report of the agent's own is too large, so the last one was made up. The labels stay.
+		record.Inherit(report.Report{ClusterID: record.Last.ClusterID}, in.Cluster.Labels)
+		d.published = nil
+		if decision, err = d.decide(condition); err != nil {
+			return nil, d.lookAgain
+		}
+	}
+	for _, w := range []*Write{&decision.Own, &decision.Mirror} {
+		if slices.ContainsFunc(w.opened(), func(gate string) bool { return !record.Vouches(gate, now) }) {
+			decision.holdBack(w)
+		}
+	}
+	if answering && !decision.Own.Closes() && !decision.Mirror.Closes() {
+		return nil, d.lookAgain
+	}
+
+	record.Last = decision.Report
+	if record.Last.ClusterID != "" {
+		memory.Namesake = nil
+	}
+	memory.noRoom = decision.encoded != in.Cluster.Annotations[wellknown.AnnotationReport] &&
+		decision.Own.Change.Annotations[wellknown.AnnotationReport] == nil && !decision.Own.Partly && condition.State != report.Deleting
+	return decision, d.lookAgain
+}
+
+func (d *draft) decide(condition observe.Condition) (*Decision, error) {
+	c, pin := d.Cluster, d.pin()
+	next := d.report(condition, pin)
+	own := d.found(&c.Object)
+	next.Inherited = inherited(next, own)
 	encoded, err := next.Encode()
 	if err != nil {
 		return nil, err
 	}
-	return attempt.conclude(next, encoded), nil
-}
+	decision := &Decision{Report: next, Labels: wantedLabels(next, own, pin), encoded: encoded, published: d.published}
+	decision.NewCause = d.record.Findings.Unwritten() && !freezes(next.State)
 
-// conclude works out the patch that publishes a report.
-func (d *draft) conclude(next report.Report, encoded string) *Decision {
-	c := d.cluster
-	annotation, hasReport := c.Annotations[wellknown.AnnotationReport]
-	if encoded == annotation {
-		encoded = annotation // One copy of the text then serves the cache and the memory.
-	}
-	decision := &Decision{Report: next, Labels: d.wantedLabels(next), hasReport: hasReport}
-
-	d.memory.hive = d.memory.hive.after(d.seen.Snapshot)
-	wanted := annotations{report: encoded, echo: d.seen.Echo}
-	if !freezes(next.State) && c.HasHiveAnnotation() {
+	wanted := annotations{report: encoded, echo: d.Echo}
+	if d.memory.hive.note(d.record.Upgrade()); !freezes(next.State) && c.HasHiveAnnotation() {
 		wanted.hiveMessage = d.memory.hive.wanted(c.Annotations, next.Upgrade)
 	}
-	change := cluster.Change{Labels: diffLabels(c.Labels, decision.Labels), Annotations: wanted.diff(&c.Object)}
-	d.memory.noRoom = encoded != annotation && change.Annotations[wellknown.AnnotationReport] == nil
-
-	decision.Rival = d.weighRival(encoded, change)
+	decision.Own = Write{Object: &c.Object, Change: cluster.Change{Labels: diffLabels(c.Labels, decision.Labels)}}
 	// Once a deleted object says so, Hive is left to take it apart in peace.
-	saidDeleting := next.State == report.Deleting && len(change.Labels) == 0
-	if !saidDeleting && !d.memory.rival.yielding {
-		decision.Change = change
-		decision.Notices = notices(d.published, &next, c.Labels[wellknown.LabelPinnedZone], change)
+	if next.State != report.Deleting || len(decision.Own.Change.Labels) > 0 {
+		decision.Own.Change.Annotations = wanted.diff(&c.Object)
 	}
-	d.memory.report, d.memory.rival.replacing = encoded, decision.Change.Annotations[wellknown.AnnotationReport] != nil
-	decision.Memory, decision.LookAgain = d.memory, d.lookAgain
-	return decision
+	decision.Notices = notices(d.published, &next, c.Labels[wellknown.LabelPinnedZone], decision.Own.Change)
+	if d.Mirror != nil {
+		decision.Mirror = Write{Object: d.Mirror, Change: d.mirrorChange(next)}
+	}
+	return decision, nil
 }
 
-// parseReport returns nil for a report that is missing or corrupt. That costs no label: see Report.Inherited.
-func parseReport(annotation string) *report.Report {
-	parsed, err := report.Parse(annotation)
+// Written notes that the cluster's own object is in step with the decision, as far as it was to be written.
+// It reports whether the cluster needs another look at once. The caller holds the record's lock.
+func (d *Decision) Written(record *observe.Record, memory *Memory, now time.Time) bool {
+	if !d.Own.Partly {
+		memory.hive.due, memory.rival.own = false, d.encoded
+	}
+	return d.NewCause && record.Findings.Written(d.Report.Readiness, now)
+}
+
+// Stored returns the report on an object, or nil if it is missing or corrupt. That costs no label: see Report.Inherited.
+func Stored(object *cluster.Object) *report.Report {
+	parsed, err := report.Parse(object.Annotations[wellknown.AnnotationReport])
 	if err != nil {
 		return nil
+	}
+	if parsed.ClusterID != report.CutClusterID(parsed.ClusterID) {
+		parsed.ClusterID = ""
 	}
 	return &parsed
 }

@@ -1,51 +1,11 @@
 package decide
 
 import (
-	"maps"
-	"slices"
-
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
-	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
-
-// wantedLabels are the report's, plus those of the current ones that the report cannot speak for.
-func (d *draft) wantedLabels(next report.Report) map[string]string {
-	current := d.cluster.Labels
-	if freezes(next.State) {
-		labels := withState(current, next.State)
-		if d.pin != "" && len(validation.IsValidLabelValue(d.pin)) == 0 {
-			labels[wellknown.LabelPinnedZone] = d.pin
-		}
-		return labels
-	}
-	labels := next.Labels()
-	for key, value := range current {
-		if _, decided := labels[key]; decided {
-			continue
-		}
-		switch {
-		case key == wellknown.LabelPinnedZone:
-			if next.Zones == nil {
-				labels[key] = value
-			}
-		case slices.Contains(next.Inherited, report.FamilyOf(key)),
-			next.Zones != nil && next.Zones.ZonesCut && wellknown.IsPerZoneLabel(key):
-			labels[key] = value
-		}
-	}
-	return labels
-}
-
-func withState(current map[string]string, state report.State) map[string]string {
-	labels := map[string]string{}
-	maps.Copy(labels, current)
-	maps.Copy(labels, report.Report{State: state}.Labels()) // The verdicts go with the state.
-	return labels
-}
 
 func diffLabels(current, wanted map[string]string) map[string]*string {
 	changes := map[string]*string{}

@@ -5,14 +5,26 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
-// recordedPin is the pin label. Taking that away asks for a new pin, but only if the report stays:
-// a tool that replaces the whole object takes both, and means nothing by it.
-func (d *draft) recordedPin(known *report.Report) string {
-	if pin, found := d.cluster.Labels[wellknown.LabelPinnedZone]; found || d.memory.noRoom || pinOf(d.published) != "" {
-		return pin
+// pin returns the zone that the cluster is pinned to, or empty. The label is the record of that, and taking it
+// away asks for a new pin, but only if the report stays: a tool that replaces the whole object takes both,
+// and means nothing by it.
+func (d *draft) pin() string {
+	last, namesake := &d.record.Last, d.memory.Namesake
+	switch label, labelled := d.found(&d.Cluster.Object)[wellknown.LabelPinnedZone]; {
+	case labelled:
+		return label
+	case !d.anotherCluster() && (d.memory.noRoom || pinOf(d.published) != ""):
+		return ""
+	case namesake != nil && namesake.ClusterID == last.ClusterID:
+		return pinOf(namesake)
+	case namesake != nil, last.Zones != nil, d.Mirror == nil, d.Undialled.State == report.Installing:
+		return pinOf(last)
 	}
-	return pinOf(known)
+	return d.found(d.Mirror)[wellknown.LabelPinnedZone]
 }
+
+// awaitsID reports whether no pin may be chosen yet, since the cluster may prove to have one.
+func (d *draft) awaitsID() bool { return d.memory.Namesake != nil && d.record.Last.ClusterID == "" }
 
 func pinOf(r *report.Report) string {
 	if r == nil || r.Zones == nil {
@@ -21,14 +33,22 @@ func pinOf(r *report.Report) string {
 	return r.Zones.Pin
 }
 
-// carryPinRequest keeps a pin that was set by hand when its annotation goes together with the report,
-// as when a cluster moves between a ManagedCluster and a ClusterDeployment. The agent may not write
-// that annotation, so the report holds the request until someone sets it again or edits the pin.
-func (d *draft) carryPinRequest(last *report.Report) {
-	switch _, annotated := d.cluster.Annotations[wellknown.AnnotationPinZone]; {
-	case annotated, d.pin != pinOf(last):
-		last.CarriedPinRequest = ""
-	case d.published == nil && !d.memory.noRoom && last.Zones != nil && last.Zones.Request != nil:
-		last.CarriedPinRequest = *last.Zones.Request
+// pinRequest returns the pin-zone annotation, or nil. When that goes together with the report, as when a cluster
+// moves between a ManagedCluster and a ClusterDeployment, the agent may not write it back. So the report carries
+// the request, until someone sets it again or edits the pin.
+func (d *draft) pinRequest(pin string) (request *string, carried string) {
+	if annotation, found := d.Cluster.Annotations[wellknown.AnnotationPinZone]; found {
+		return &annotation, ""
 	}
+	last, reportLost := &d.record.Last, d.published == nil && !d.memory.noRoom
+	if namesake := d.memory.Namesake; namesake != nil && namesake.ClusterID == last.ClusterID {
+		last, reportLost = namesake, true
+	}
+	if carried = last.CarriedPinRequest; reportLost && last.Zones != nil && last.Zones.Request != nil {
+		carried = *last.Zones.Request
+	}
+	if carried == "" || pin != pinOf(last) {
+		return nil, ""
+	}
+	return &carried, carried
 }

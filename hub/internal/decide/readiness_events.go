@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/spokewatch/spokewatch/internal/checks"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 )
 
@@ -56,7 +57,7 @@ func waitingOn(update *readiness.Update) string {
 }
 
 func pausedPools(status *readiness.Status) string {
-	if status.Cause(readiness.PoolPaused) == nil {
+	if status.Cause(checks.PoolPaused) == nil {
 		return ""
 	}
 	return " The nodes of a paused pool may not have taken it."

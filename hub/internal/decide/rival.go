@@ -1,73 +1,120 @@
 package decide
 
 import (
+	"slices"
 	"time"
 
-	"github.com/spokewatch/spokewatch/hub/internal/cluster"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/spokewatch/spokewatch/internal/gate"
+	"github.com/spokewatch/spokewatch/internal/timing"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
 const (
-	// An agent that has found this many reports of someone else's leaves the next one standing.
-	rivalWrites = 3
-	// After yieldFor it writes its own once, in case the other writer has gone.
-	yieldFor = 10 * time.Minute
-	// A rival that has written nothing for this long is forgotten.
-	rivalryLasts = 3 * yieldFor
+	// A writer with no Lease counts as a rival once it has replaced this many reports, until it has
+	// written nothing for rivalryLasts.
+	rivalWrites  = 3
+	rivalryLasts = 30 * time.Minute
+	// Two agents that agree see each change a moment apart. A difference that lasts this long is a disagreement.
+	disagreement = 10 * time.Second
 )
 
-// Rival is how much is seen of another writer of the report, such as an agent with an overlapping scope.
-type Rival int
-
-// The degrees, in rising order.
-const (
-	NoRival   Rival = iota
-	Suspected       // The report has lately been written by someone else.
-	Contested       // That has happened again and again.
-)
-
-// rivalry is the record of other writers' reports.
+// rivalry is what is known of other writers.
 type rivalry struct {
 	// own is the last report that the agent wrote or found in step, and foreign the last of another's.
 	own, foreign string
 	count        int
 	last         time.Time
-	// yielding is true while the other writer's report is left standing, and replacing if the last
-	// decision writes the agent's own.
-	yielding, replacing bool
+	// closed has the gates that this agent has closed, and that have stayed closed, each with the last
+	// resource version in which it was open. The cache may show that one for a while yet.
+	closed map[objectGate]string
+	// yieldingSince is when the agent began to leave labels standing that it would change, or zero.
+	yieldingSince time.Time
 }
 
-// weighRival decides whether to leave another writer's report alone. Two agents that disagree would
-// otherwise write for ever. Both still close gates, publish news and answer a resync.
-func (d *draft) weighRival(encoded string, change cluster.Change) Rival {
-	r, annotation := &d.memory.rival, d.cluster.Annotations[wellknown.AnnotationReport]
-	if d.now.Sub(r.last) >= rivalryLasts {
+type objectGate struct {
+	object types.UID
+	gate   string
+}
+
+// Yield holds the writes back where they would undo a rival's. Beside another agent, this one reopens only
+// gates that it has closed itself, and replaces the other's report only with news, or two that disagree would
+// write for ever. leased is asked only if it matters, and tells whether another held Lease covers the cluster.
+//
+// Yield reports whether the two disagree, and returns when to look again, or zero.
+func (d *Decision) Yield(memory *Memory, leased func() bool, now time.Time) (contested bool, lookAgain time.Time) {
+	r := &memory.rival
+	overruled := r.noteReport(d, now)
+	reopens := func(w *Write) bool {
+		for _, key := range gate.All {
+			if w.Object != nil && gate.IsOpen(w.Object.Labels, key) && r.closed[objectGate{w.Object.UID, key}] != w.Object.ResourceVersion {
+				delete(r.closed, objectGate{w.Object.UID, key})
+			}
+		}
+		return slices.ContainsFunc(w.opened(), func(key string) bool {
+			return w.Object.Labels[wellknown.LabelState] != "" && r.closed[objectGate{w.Object.UID, key}] == ""
+		})
+	}
+	_, echoes := d.Own.Change.Annotations[wellknown.AnnotationResynced]
+	own := reopens(&d.Own) || overruled && d.encoded == r.own && !echoes && !d.Own.Closes()
+	mirror := reopens(&d.Mirror) || own
+
+	differs := len(d.Own.Change.Labels)+len(d.Mirror.Change.Labels) > 0
+	if mirror && (r.count >= rivalWrites || leased()) {
+		if d.holdBack(&d.Mirror); own {
+			d.holdBack(&d.Own)
+		}
+		// Nothing tells when a rival's Lease runs out.
+		lookAgain = now.Add(disagreement)
+	} else {
+		differs = false
+	}
+	if r.yieldingSince = timing.Earliest(r.yieldingSince, now); !differs {
+		r.yieldingSince = time.Time{}
+	}
+	if r.count > 0 {
+		lookAgain = timing.Earliest(lookAgain, r.last.Add(rivalryLasts))
+	}
+	return differs && (r.count >= rivalWrites || now.Sub(r.yieldingSince) >= disagreement), lookAgain
+}
+
+// noteReport reports whether the object holds another writer's report in place of the agent's own.
+func (r *rivalry) noteReport(d *Decision, now time.Time) bool {
+	if now.Sub(r.last) >= rivalryLasts {
 		r.count = 0
 	}
+	annotation := d.Own.Object.Annotations[wellknown.AnnotationReport]
 	// The watchdog's stale is no rival's opinion: it only says that it saw no agent.
-	foreign := d.published != nil && d.published.State != report.Stale && r.own != "" && annotation != r.own
-	if foreign && annotation != r.foreign && annotation != d.memory.report {
-		r.foreign, r.count, r.last = annotation, r.count+1, d.now
-	}
-	if annotation == r.own {
+	if d.published == nil || d.published.State == report.Stale || r.own == "" || annotation == r.own || annotation == d.encoded {
 		r.foreign = ""
+		return false
 	}
-	_, echoes := change.Annotations[wellknown.AnnotationResynced]
-	r.yielding = foreign && r.count >= rivalWrites && d.now.Sub(r.last) < yieldFor &&
-		encoded == r.own && !echoes && !change.Closes(d.cluster.Labels)
-	if r.count == 0 {
-		return NoRival
+	if annotation != r.foreign {
+		r.foreign, r.count, r.last = annotation, r.count+1, now
 	}
-	d.lookAgainAt(r.last.Add(yieldFor))
-	d.lookAgainAt(r.last.Add(rivalryLasts))
-	if r.count < rivalWrites {
-		return Suspected
-	}
-	return Contested
+	return true
 }
 
-// Contest is the Notice of a cluster that has become Contested.
+// Sent notes that the hub has taken a write.
+func (m *Memory) Sent(w *Write) {
+	if w.Change.Annotations[wellknown.AnnotationReport] != nil {
+		// A quick rival may put the same report back before the cache has shown this one. That counts as a new write.
+		m.rival.foreign = ""
+	}
+	before, after := w.Object.Labels, w.Change.ApplyTo(w.Object.Labels)
+	for _, key := range gate.All {
+		if !gate.IsOpen(after, key) && (gate.IsOpen(before, key) || before[wellknown.LabelState] == "") {
+			if m.rival.closed == nil {
+				m.rival.closed = map[objectGate]string{}
+			}
+			m.rival.closed[objectGate{w.Object.UID, key}] = w.Object.ResourceVersion
+		}
+	}
+}
+
+// Contest is the Notice of a cluster on which two writers disagree.
 func Contest() Notice {
-	return Notice{true, "TwoWriters", "Another writer keeps replacing the report. If two agents own this cluster, give them scopes that do not overlap."}
+	return Notice{true, "TwoWriters", "Another writer disagrees about this cluster, so its gates stay closed. If two agents own it, give them scopes that do not overlap."}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/internal/observe"
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/pkg/report"
 )
 
@@ -44,7 +45,7 @@ func (r *Reader) accessBy(secret *corev1.Secret, c *cluster.Cluster) Access {
 	case len(kubeconfig) == 0:
 		return misconfigured("KubeconfigMissing", "Secret %s has no key kubeconfig, or it is empty. %s", secret.Name, repairAdminSecret)
 	}
-	endpoint, err := observe.NewEndpoint(kubeconfig, options)
+	endpoint, err := remote.ParseKubeconfig(kubeconfig, options)
 	switch {
 	case err == nil:
 		return Access{Endpoint: endpoint}
@@ -55,7 +56,7 @@ func (r *Reader) accessBy(secret *corev1.Secret, c *cluster.Cluster) Access {
 }
 
 // accessByToken reads a Secret as a ManagedServiceAccount writes it.
-func accessByToken(secret *corev1.Secret, address *cluster.Address, options observe.EndpointOptions) Access {
+func accessByToken(secret *corev1.Secret, address *cluster.Address, options remote.Options) Access {
 	token := secret.Data[corev1.ServiceAccountTokenKey]
 	switch {
 	case len(token) == 0:
@@ -64,7 +65,7 @@ func accessByToken(secret *corev1.Secret, address *cluster.Address, options obse
 		return misconfigured("NoAddress", "Secret %s holds only a token, and %s gives no address. Set one there, or store a kubeconfig in the Secret.", secret.Name, address.Field)
 	}
 	authorities := bytes.TrimSpace(bytes.Join([][]byte{secret.Data[corev1.ServiceAccountRootCAKey], []byte(address.Authorities)}, []byte("\n")))
-	endpoint, err := observe.NewTokenEndpoint(address.URL, token, authorities, options)
+	endpoint, err := remote.ParseToken(address.URL, token, authorities, options)
 	if err != nil {
 		return misconfigured("TokenInvalid", "Secret %s cannot be used with %s: %s.", secret.Name, address.Field, err)
 	}

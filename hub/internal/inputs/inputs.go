@@ -22,28 +22,33 @@ import (
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
 	"github.com/spokewatch/spokewatch/internal/observe"
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
+	"github.com/spokewatch/spokewatch/internal/timing"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/report"
 )
 
-// Reader reads the inputs of every cluster.
-type Reader struct {
-	// Hub is a client of the core API group that asks the API server itself.
-	Hub rest.Interface
+// Hub is where inputs are read.
+type Hub struct {
+	// Client is of the core API group, and asks the API server itself.
+	Client rest.Interface
 	// CachedVersion returns "" for an object that the cache lacks. watched is false if the cache
 	// would not hear of a change to it.
 	CachedVersion func(context.Context, schema.GroupVersionKind, types.NamespacedName) (version string, watched bool)
+}
+
+// Reader reads the inputs of every cluster.
+type Reader struct {
+	Hub
 	// Endpoint is what a kubeconfig may say.
-	Endpoint observe.EndpointOptions
+	Endpoint remote.Options
 	// Grace is how long the hub may fail to give an input before the cluster's state says so.
 	Grace time.Duration
-	// Reads keeps a start from asking the hub for hundreds of Secrets at once.
-	Reads *pace.Slots
 }
 
 // Access is how to reach a cluster, or why not. It is zero while the hub has not told either.
 type Access struct {
-	Endpoint *observe.Endpoint
+	Endpoint *remote.Endpoint
 	// Condition says why there is no Endpoint.
 	Condition observe.Condition
 	// Install is the etcd decision for a cluster that is installing, if its settings could be read.
@@ -116,9 +121,6 @@ func (r *Reader) Resolve(ctx context.Context, c *cluster.Cluster, m *Memory, dem
 	if wanted.installing {
 		load = r.loadInstall
 	}
-	if demand != Forced {
-		defer r.Reads.Take(ctx)()
-	}
 	started := time.Now()
 	request, cancel := context.WithTimeout(ctx, pace.HubTimeout)
 	defer cancel()
@@ -126,7 +128,7 @@ func (r *Reader) Resolve(ctx context.Context, c *cluster.Cluster, m *Memory, dem
 	m.subject, m.version, m.RetryAt = wanted, result.version, time.Time{}
 	if err != nil || result.poll || !watched {
 		m.retries++
-		m.version, m.RetryAt = version, time.Now().Add(pace.Backoff(m.retries, pace.MaxHubBackoff))
+		m.version, m.RetryAt = version, time.Now().Add(timing.Backoff(m.retries, pace.MaxHubBackoff))
 	} else {
 		m.retries = 0
 	}
@@ -145,9 +147,9 @@ func (r *Reader) endure(c *cluster.Cluster, m *Memory, started time.Time, demand
 	if m.Access != (Access{}) {
 		return
 	}
-	m.failingSince = pace.Earliest(m.failingSince, started)
+	m.failingSince = timing.Earliest(m.failingSince, started)
 	if counts := m.failingSince.Add(r.Grace); demand != Forced && time.Now().Before(counts) {
-		m.RetryAt = pace.Earliest(m.RetryAt, counts)
+		m.RetryAt = timing.Earliest(m.RetryAt, counts)
 		return
 	}
 	m.Access.Condition = cmp.Or(c.Undialled, observe.Condition{State: report.Stale, Reason: "SecretUnavailable",
@@ -166,7 +168,7 @@ func (r *Reader) secret(ctx context.Context, c *cluster.Cluster) (*corev1.Secret
 	secret := &corev1.Secret{}
 	err := checkName(c.Input)
 	if err == nil {
-		err = r.Hub.Get().Namespace(c.Name.Namespace).Resource("secrets").Name(c.Input.Name).Do(ctx).Into(secret)
+		err = r.Client.Get().Namespace(c.Name.Namespace).Resource("secrets").Name(c.Input.Name).Do(ctx).Into(secret)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("getting Secret %.253q: %w", c.Input.Name, err)

@@ -11,12 +11,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
-	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/internal/quorum"
 )
 
 // settings are an install's counts, or the reason that they are invalid.
 type settings struct {
-	install etcd.Install
+	install quorum.Install
 	invalid error
 	version string
 }
@@ -39,7 +39,7 @@ func (r *Reader) loadInstall(ctx context.Context, c *cluster.Cluster) (loaded, e
 	case found.invalid != nil:
 		cause = found.invalid.Error()
 	default:
-		result.Install = new(etcd.DecideInstall(found.install))
+		result.Install = new(quorum.DecideInstall(found.install))
 		return result, nil
 	}
 	result.Condition.Message += fmt.Sprintf(" The etcd strategy cannot be read from the install-config in %s %.253q: %s.", c.Input.Kind.Kind, c.Input.Name, cause)
@@ -60,7 +60,7 @@ func (r *Reader) readAssistedInstall(ctx context.Context, c *cluster.Cluster) (s
 		return settings{}, err
 	}
 	kind := c.Input.Kind
-	data, err := r.Hub.Get().AbsPath("/apis", kind.Group, kind.Version).
+	data, err := r.Client.Get().AbsPath("/apis", kind.Group, kind.Version).
 		Namespace(c.Name.Namespace).Resource("agentclusterinstalls").Name(c.Input.Name).DoRaw(ctx)
 	var object metav1.PartialObjectMetadata
 	if err == nil {
@@ -73,17 +73,17 @@ func (r *Reader) readAssistedInstall(ctx context.Context, c *cluster.Cluster) (s
 	return settings{install, invalid, object.ResourceVersion}, nil
 }
 
-func installFromSecret(secret *corev1.Secret) (etcd.Install, error) {
+func installFromSecret(secret *corev1.Secret) (quorum.Install, error) {
 	data, found := secret.Data["install-config.yaml"]
 	if !found {
-		return etcd.Install{}, errors.New("it has no key install-config.yaml")
+		return quorum.Install{}, errors.New("it has no key install-config.yaml")
 	}
-	return etcd.ParseInstallConfig(data)
+	return quorum.ParseInstallConfig(data)
 }
 
 // installFromAssisted reads the counts of an AgentClusterInstall, given as JSON. Two numbers do
 // not warrant a dependency on the assisted installer's modules.
-func installFromAssisted(data []byte) (etcd.Install, error) {
+func installFromAssisted(data []byte) (quorum.Install, error) {
 	var object struct {
 		Spec struct {
 			ProvisionRequirements struct {
@@ -95,9 +95,9 @@ func installFromAssisted(data []byte) (etcd.Install, error) {
 	err := json.Unmarshal(data, &object)
 	counts := object.Spec.ProvisionRequirements
 	if err != nil || counts.ControlPlaneAgents < 1 || counts.ArbiterAgents < 0 {
-		return etcd.Install{}, errors.New("spec.provisionRequirements does not count the control-plane agents")
+		return quorum.Install{}, errors.New("spec.provisionRequirements does not count the control-plane agents")
 	}
-	return etcd.Install{
+	return quorum.Install{
 		ControlPlaneReplicas: counts.ControlPlaneAgents,
 		ArbiterReplicas:      counts.ArbiterAgents,
 		// The assisted installer adds bootstrapInPlace to the install-config of every single-node cluster.

@@ -31,10 +31,6 @@ const fairTurn = 10
 // often work starts and not how much is under way, so work that hangs holds nobody up.
 type Turnstile struct {
 	limiter *rate.Limiter
-	// reserve is the part of the burst that only the Blocking lane may spend, so that it seldom waits at all.
-	reserve int
-	// busy may be nil.
-	busy func() bool
 
 	mu    sync.Mutex
 	lanes [laneCount]list.List
@@ -59,43 +55,6 @@ func NewTurnstile(perSecond float64, burst int) *Turnstile {
 	return &Turnstile{limiter: rate.NewLimiter(rate.Limit(perSecond), burst)}
 }
 
-// Reserving keeps so much of the burst for the Blocking lane. Call it before any other method.
-func (t *Turnstile) Reserving(count int) *Turnstile {
-	t.reserve = count
-	return t
-}
-
-// busySlowdown is how many times slower a Turnstile goes while the process is busy.
-const busySlowdown = 4
-
-// SlowedBy has the turnstile slow down while busy reports true. It is for work that takes CPU, which
-// would otherwise pile up ahead of whatever is urgent. Call it before any other method.
-func (t *Turnstile) SlowedBy(busy func() bool) *Turnstile {
-	t.busy = busy
-	return t
-}
-
-// pay takes the price of a turn for a line that this lane heads, if one is due.
-func (t *Turnstile) pay(first Lane) bool {
-	if t.untilTurn(first) > 0 || !t.limiter.Allow() {
-		return false
-	}
-	if t.busy != nil && t.busy() {
-		for range busySlowdown - 1 {
-			t.limiter.Reserve()
-		}
-	}
-	return true
-}
-
-// untilTurn is how long it will be before there is a token for a line that this lane heads.
-func (t *Turnstile) untilTurn(first Lane) time.Duration {
-	if first == Blocking {
-		return UntilToken(t.limiter)
-	}
-	return untilTokens(t.limiter, 1+t.reserve)
-}
-
 // firstLane is the best lane in use, or laneCount if nobody waits.
 func (t *Turnstile) firstLane() Lane {
 	first := Blocking
@@ -110,7 +69,7 @@ func (t *Turnstile) firstLane() Lane {
 func (t *Turnstile) Enter(lane Lane, admit func()) *Ticket {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if lane < t.firstLane() && t.pay(lane) {
+	if lane < t.firstLane() && t.limiter.Allow() {
 		return nil
 	}
 	ticket := &Ticket{turnstile: t, admit: admit, lane: lane}
@@ -147,21 +106,21 @@ func (t *Turnstile) waiting() int {
 	return count
 }
 
-// arm sets the timer for the head of the line, which may have changed.
+// arm sets the timer for the head of the line.
 func (t *Turnstile) arm() {
-	switch first := t.firstLane(); {
-	case first == laneCount:
+	switch {
+	case t.waiting() == 0:
 	case t.timer == nil:
-		t.timer = time.AfterFunc(t.untilTurn(first), t.turn)
+		t.timer = time.AfterFunc(UntilToken(t.limiter), t.turn)
 	default:
-		t.timer.Reset(t.untilTurn(first))
+		t.timer.Reset(UntilToken(t.limiter))
 	}
 }
 
 func (t *Turnstile) turn() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for t.waiting() > 0 && t.pay(t.firstLane()) {
+	for t.waiting() > 0 && t.limiter.Allow() {
 		next := t.lanes[t.nextLane()].Front().Value.(*Ticket)
 		next.leave()
 		next.admitted = true
@@ -192,7 +151,6 @@ func (k *Ticket) Admitted(lane Lane) bool {
 	if k.place != nil && lane < k.lane {
 		k.leave()
 		k.lane, k.place = lane, k.turnstile.lanes[lane].PushBack(k)
-		k.turnstile.arm()
 	}
 	return k.admitted
 }
@@ -215,10 +173,8 @@ func (k *Ticket) leave() {
 }
 
 // UntilToken is how long it will be before the limiter allows something. It takes no token.
-func UntilToken(limiter *rate.Limiter) time.Duration { return untilTokens(limiter, 1) }
-
-func untilTokens(limiter *rate.Limiter, count int) time.Duration {
-	missing := float64(count) - limiter.Tokens()
+func UntilToken(limiter *rate.Limiter) time.Duration {
+	missing := 1 - limiter.Tokens()
 	if missing <= 0 || limiter.Limit() == rate.Inf {
 		return 0
 	}

@@ -67,35 +67,3 @@ func TestWaitGivesUpItsPlaceWhenCancelled(t *testing.T) {
 		}
 	})
 }
-
-func TestBackoffIsJitteredFromASecondToItsLimit(t *testing.T) {
-	for failures, bounds := range map[int][2]time.Duration{
-		1: {750 * time.Millisecond, 1250 * time.Millisecond}, 4: {6 * time.Second, 10 * time.Second},
-		9: {3 * time.Minute, 5 * time.Minute}, 1 << 30: {3 * time.Minute, 5 * time.Minute},
-	} {
-		distinct := map[time.Duration]bool{}
-		for range 100 {
-			wait := Backoff(failures, 5*time.Minute)
-			if distinct[wait] = true; wait < bounds[0] || wait > bounds[1] {
-				t.Fatalf("%d failures: %s is outside %v", failures, wait, bounds)
-			}
-		}
-		if len(distinct) < 90 {
-			t.Errorf("%d failures: only %d distinct waits", failures, len(distinct))
-		}
-	}
-}
-
-func TestABusyProcessSlowsATurnstileAndNeverStopsIt(t *testing.T) {
-	for busy, want := range map[bool]time.Duration{false: time.Second, true: 4 * time.Second} {
-		synctest.Test(t, func(t *testing.T) {
-			turnstile, start := NewTurnstile(100, 1).SlowedBy(func() bool { return busy }), time.Now()
-			for range 101 {
-				turnstile.Wait(t.Context(), Bulk)
-			}
-			if took := time.Since(start).Round(10 * time.Millisecond); took != want {
-				t.Errorf("busy=%t: 100 turns took %s, want %s", busy, took, want)
-			}
-		})
-	}
-}

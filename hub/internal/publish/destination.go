@@ -16,9 +16,6 @@ const cachePatience = 5 * time.Second
 type Destination struct {
 	limiter *rate.Limiter
 	ticket  *pace.Ticket
-	// slot is the place in a wave of slotLane, from the ticket's turn until the patch is answered.
-	slot     *pace.Slot
-	slotLane pace.Lane
 	// expedited is true from Expedite to the next attempt.
 	expedited bool
 	// outdated is a resource version that is known to have been replaced.
@@ -60,13 +57,7 @@ func (d *Destination) LosesRaces() bool { return d.lostRaces >= maxLostRaces }
 // Reset gives up any place in line, and forgets everything but the object's pace.
 func (d *Destination) Reset() {
 	d.ticket.Cancel()
-	d.leaveWave()
 	*d = Destination{limiter: d.limiter}
-}
-
-func (d *Destination) leaveWave() {
-	d.slot.Release()
-	d.slot = nil
 }
 
 func (d *Destination) markOutdated(object *cluster.Object) {

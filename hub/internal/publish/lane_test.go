@@ -62,8 +62,8 @@ func TestABlockPassesEveryOtherWriteAndNoLaneStarves(t *testing.T) {
 				}
 			})
 		}
-		if wait := h.object("blocked").land(pace.Blocking, newVersion); wait > 0 {
-			t.Errorf("a block waited %s", wait)
+		if wait := h.object("blocked").land(pace.Blocking, newVersion); wait > 51*time.Millisecond {
+			t.Errorf("a block waited %s, which is more than one turn", wait)
 		}
 		landing.Wait()
 	})

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"maps"
 	"net/http"
 	"time"
 
@@ -14,13 +13,11 @@ import (
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
-	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
 const (
 	fieldManager = "spokewatch"
-	// After losing this many races in a row to a busy writer, a patch that depends on nothing
-	// shared and opens no gate is guarded by the UID alone.
+	// After losing this many races in a row to a busy writer, a gate does not wait for a quiet moment to close.
 	maxLostRaces = 3
 )
 
@@ -41,30 +38,17 @@ func (p metadataPatch) encode() []byte {
 	return body
 }
 
-// touchesShared reports whether the change sets a key that a person or Hive may set too.
-func touchesShared(change cluster.Change) bool {
-	_, pin := change.Labels[wellknown.LabelPinnedZone]
-	_, message := change.Annotations[wellknown.HiveMinorUpgradeUnavailable]
-	return pin || message
-}
-
-// guard gives a change its preconditions. whole is false if a part has been left for the next patch.
+// guard gives a change its preconditions. The resource version keeps a patch that was built from an old copy,
+// or held up on its way, from opening a gate or moving a pin. Only bad news may go without it, and the
+// rest is then left for the next patch.
 func guard(to *Destination, job Job) (patch metadataPatch, whole bool) {
-	patch, whole = metadataPatch{UID: job.Object.UID, Change: job.Change}, true
-	if _, message := patch.Annotations[wellknown.HiveMinorUpgradeUnavailable]; message && to.LosesRaces() && job.closes() {
-		// A gate does not wait for a quiet moment in which to write Hive's annotation.
-		patch.Annotations, whole = maps.Clone(patch.Annotations), false
-		delete(patch.Annotations, wellknown.HiveMinorUpgradeUnavailable)
+	if to.LosesRaces() && job.closes() {
+		return metadataPatch{UID: job.Object.UID, Change: job.Change.BadNews()}, false
 	}
-	// The version also keeps a patch that was held up on its way from undoing a newer leader's.
-	if !to.LosesRaces() || touchesShared(patch.Change) || !job.closes() && job.Change.Opens(job.Object.Labels) {
-		patch.ResourceVersion = job.Object.ResourceVersion
-	}
-	return patch, whole
+	return metadataPatch{UID: job.Object.UID, ResourceVersion: job.Object.ResourceVersion, Change: job.Change}, true
 }
 
 func (w *Writer) patch(ctx context.Context, job Job, patch metadataPatch) error {
-	defer w.waves.yieldTo(job)()
 	timeout := pace.HubTimeout
 	if w.options.HeldUntil != nil {
 		if timeout = min(timeout, time.Until(w.options.HeldUntil())); timeout <= 0 {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/hub/internal/pace"
+	"github.com/spokewatch/spokewatch/internal/timing"
 	"github.com/spokewatch/spokewatch/pkg/report"
 )
 
@@ -39,23 +40,26 @@ type Options struct {
 	Kinds []string
 }
 
+// Patcher is the part of a client that a Writer uses.
+type Patcher interface {
+	Patch(context.Context, client.Object, client.Patch, ...client.PatchOption) error
+}
+
 // Writer sends the patches of the whole fleet.
 type Writer struct {
-	hub       client.Writer
+	hub       Patcher
 	options   Options
 	turnstile *pace.Turnstile
-	waves     waves
 	seed      maphash.Seed
 
 	writes, throttled *prometheus.CounterVec
 }
 
 // NewWriter returns a Writer whose limits have their whole burst to spend.
-func NewWriter(hub client.Writer, options Options) *Writer {
+func NewWriter(hub Patcher, options Options) *Writer {
 	w := &Writer{
 		hub: hub, options: options, seed: maphash.MakeSeed(),
-		turnstile: pace.NewTurnstile(options.QPS, max(1, int(options.QPS))).Reserving(int(options.QPS) / 4),
-		waves:     newWaves(options.Kinds),
+		turnstile: pace.NewTurnstile(options.QPS, max(1, int(options.QPS))),
 		writes: prometheus.NewCounterVec(prometheus.CounterOpts{
 			Name: "spokewatch_writes_total", Help: "Patches sent to the hub.",
 		}, []string{"kind", "result"}),
@@ -77,8 +81,8 @@ func NewWriter(hub client.Writer, options Options) *Writer {
 // Collectors returns the Writer's metrics.
 func (w *Writer) Collectors() []prometheus.Collector {
 	return []prometheus.Collector{w.writes, w.throttled, prometheus.NewGaugeFunc(prometheus.GaugeOpts{
-		Name: "spokewatch_writes_waiting", Help: "Patches in line for the fleet's write limit, or for the hub to answer others.",
-	}, func() float64 { return float64(w.turnstile.Waiting() + w.waves.waiting()) })}
+		Name: "spokewatch_writes_waiting", Help: "Patches in line for the fleet's write limit.",
+	}, func() float64 { return float64(w.turnstile.Waiting()) })}
 }
 
 // Job is one change to one object.
@@ -116,7 +120,7 @@ type Result struct {
 	RetryAt time.Time
 	// Refusal is the hub's answer, the first time in a row that it refuses this object's patch.
 	Refusal error
-	// Partly is true if the patch that was Written left out Hive's annotation.
+	// Partly is true if the patch that was Written had only the change's bad news.
 	Partly bool
 }
 
@@ -137,14 +141,12 @@ func (w *Writer) Write(ctx context.Context, to *Destination, job Job) Result {
 		return Result{Outcome: Postponed, RetryAt: retryAt}
 	}
 	patch, whole := guard(to, job)
-	err := w.patch(ctx, job, patch)
-	to.leaveWave()
-	result := w.conclude(ctx, to, job, err)
+	result := w.conclude(ctx, to, job, w.patch(ctx, job, patch))
 	result.Partly = !whole
 	return result
 }
 
-// admit applies the back-off, the object's own pace, the fleet's, and then the limit on a wave. A patch
+// admit applies the back-off, the object's own pace, and then the fleet's. A patch
 // that closes a gate, or tells of an outage, skips the second.
 func (w *Writer) admit(to *Destination, job Job) (retryAt time.Time, admitted bool) {
 	if to.limiter == nil {
@@ -170,7 +172,6 @@ func (w *Writer) admit(to *Destination, job Job) (retryAt time.Time, admitted bo
 		}
 	}
 	switch {
-	case to.slot != nil: // It has had its turn.
 	case to.ticket == nil:
 		if to.ticket = w.turnstile.Enter(job.Lane, job.waker()); to.ticket != nil {
 			w.throttled.WithLabelValues("fleet").Inc()
@@ -178,7 +179,7 @@ func (w *Writer) admit(to *Destination, job Job) (retryAt time.Time, admitted bo
 	case to.ticket.Admitted(job.Lane):
 		to.ticket = nil
 	}
-	return time.Time{}, to.ticket == nil && w.waves.admit(to, job)
+	return time.Time{}, to.ticket == nil
 }
 
 // conclude records how a patch went.
@@ -218,9 +219,9 @@ func (w *Writer) conclude(ctx context.Context, to *Destination, job Job, err err
 	} else {
 		count("error")
 	}
-	to.expedited, to.retryAt = false, time.Now().Add(pace.Backoff(to.failures, limit))
+	to.expedited, to.retryAt = false, time.Now().Add(timing.Backoff(to.failures, limit))
 	if result.RetryAt = to.retryAt; job.closes() {
-		to.closingRetryAt = time.Now().Add(pace.Backoff(to.failures, pace.MaxHubBackoff))
+		to.closingRetryAt = time.Now().Add(timing.Backoff(to.failures, pace.MaxHubBackoff))
 		result.RetryAt = to.closingRetryAt
 	}
 	return result

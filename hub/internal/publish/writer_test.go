@@ -43,8 +43,8 @@ func TestTheFleetsLimitHoldsAndAResyncGoesFirst(t *testing.T) {
 		for i := range 220 {
 			landing.Go(func() { h.object(fmt.Sprint(i)).land(pace.Bulk, newVersion) })
 		}
-		if burst := len(h.sent()); burst != 15 {
-			t.Errorf("%d patches at once, want 15, which leaves 5 for blocks", burst)
+		if burst := len(h.sent()); burst != 20 {
+			t.Errorf("%d patches at once, want 20", burst)
 		}
 		if wait := h.object("resynced").land(pace.Urgent, newVersion); wait > 51*time.Millisecond {
 			t.Errorf("a resync's outcome waited %s", wait)
@@ -87,8 +87,8 @@ func TestFailuresBackOffAndARefusalIsAnnouncedOnce(t *testing.T) {
 	}
 }
 
-func TestAfterLostRacesOnlyASharedKeyIsStillGuardedByTheVersion(t *testing.T) {
-	for guarded, patch := range map[bool]cluster.Change{false: newVersion, true: newPin} {
+func TestAfterLostRacesAPatchThatClosesNoGateKeepsItsVersion(t *testing.T) {
+	for _, patch := range []cluster.Change{newVersion, newPin} {
 		synctest.Test(t, func(t *testing.T) {
 			h := newFakeHub(t, defaults)
 			h.code = http.StatusConflict
@@ -97,7 +97,7 @@ func TestAfterLostRacesOnlyASharedKeyIsStillGuardedByTheVersion(t *testing.T) {
 				o.try(pace.Normal, patch)
 			}
 			for i, sent := range h.sent() {
-				if sent.UID != "c" || (sent.ResourceVersion != "") != (guarded || i < 3) {
+				if sent.UID != "c" || sent.ResourceVersion == "" {
 					t.Errorf("patch %d of %v has UID %q and version %q", i, patch.Labels, sent.UID, sent.ResourceVersion)
 				}
 			}

@@ -26,11 +26,24 @@ type Conn struct {
 	host string
 	next http.RoundTripper
 	// At most one of these is set.
-	single *http.ClientConn
+	single Wire
 	pool   *http.Transport
 
 	answered atomic.Bool
 	holder   holder
+}
+
+// Wire is one connection that carries many requests at once, as http.ClientConn is with HTTP/2.
+type Wire interface {
+	http.RoundTripper
+	io.Closer
+	// Available is zero once it takes no more requests.
+	Available() int
+}
+
+// Over makes requests on a wire that is open already, and needs no credentials.
+func Over(wire Wire, host string) *Conn {
+	return &Conn{base: &url.URL{Scheme: "https", Host: host}, host: host, next: wire, single: wire}
 }
 
 // Trusted reaches a cluster with a person's own kubeconfig, which may use plugins and files.

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
 // Reason is a kind of failure. Reasons appear in reports, so they are never renamed.
@@ -39,6 +41,7 @@ const (
 	Garbled      Reason = "Garbled"
 	TooLarge     Reason = "TooLarge"
 	InvalidValue Reason = "InvalidValue"
+	WrongCluster Reason = "WrongCluster"
 )
 
 var explanations = map[Reason]struct {
@@ -66,10 +69,11 @@ var explanations = map[Reason]struct {
 	Garbled:      {"the answer is not valid JSON of the expected kind", "Check that no proxy or other server answers in the API server's place.", true},
 	TooLarge:     {"the answer is too large, past the agent's limit", "Find out what has made it grow.", true},
 	InvalidValue: {"it holds an invalid value", "Correct the value on the cluster.", true},
+	WrongCluster: {"the credentials lead to another cluster", "Correct the Secret or the address. If the cluster was rebuilt on purpose, put its new id in annotation " + wellknown.AnnotationClusterID + ".", true},
 }
 
 // Failure is why a request gave no result. Its text never holds a time, an address or anything that
-// the spoke sent, so it is the same each time and safe to publish.
+// the spoke sent but a quoted cluster id, so it is the same each time and safe to publish.
 type Failure struct {
 	Reason Reason
 	Detail string

@@ -1,42 +1,43 @@
 package remote
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"maps"
-	"math/rand/v2"
 	"net/url"
 	"strconv"
 	"time"
 
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/spokewatch/spokewatch/internal/timing"
 )
 
 const (
 	// A watch lasts between one and two times this, so that a fleet's renewals spread out.
 	watchLifetime = 15 * time.Minute
 
-	// An API server sends a bookmark about once a minute, so a watch that says nothing for two has
-	// stalled, even on a live connection. The jitter spreads out the lists that follow.
-	minSilence    = 110 * time.Second
+	// MaxSilence is when a watch is given up. An API server sends a bookmark about once a minute, so a
+	// watch that says nothing for two has stalled, even on a live connection.
+	// The jitter spreads out the lists that follow.
+	MaxSilence    = 130 * time.Second
 	silenceJitter = 20 * time.Second
 )
 
 // Stream is an open watch. Unlike client-go's, it reports every failure, runs no goroutine, and
 // keeps no buffer between events.
 type Stream struct {
+	// Heard, if set, is called for each event and bookmark.
+	Heard func()
+
 	answer *answer
 	// ends is when the watch is given up, should the spoke not have ended it by then.
 	ends time.Time
-	// event and failure are what Await has read, until Next takes it.
-	event   value
-	failure *Failure
 }
 
 // Watch returns once the spoke has accepted a watch for changes after resourceVersion.
 func Watch(ctx context.Context, c *Conn, request Request, resourceVersion string) (*Stream, *Failure) {
-	lifetime := watchLifetime + rand.N(watchLifetime)
+	lifetime := watchLifetime + timing.Jitter(watchLifetime)
 	query := url.Values{
 		"watch": {"true"}, "allowWatchBookmarks": {"true"},
 		"resourceVersion": {resourceVersion}, "timeoutSeconds": {strconv.Itoa(int(lifetime.Seconds()))},
@@ -57,9 +58,7 @@ func Watch(ctx context.Context, c *Conn, request Request, resourceVersion string
 func (s *Stream) awaitEvent() {
 	a := s.answer
 	a.due, a.received = time.Time{}, 0
-	a.timer.Reset(min(minSilence+rand.N(silenceJitter), time.Until(s.ends)))
-	// Await would do this too, but on a stack that has to stay small.
-	a.skipSpace()
+	a.timer.Reset(min(MaxSilence-timing.Jitter(silenceJitter), time.Until(s.ends)))
 }
 
 // Close ends the watch. It must not be called during Next: cancel the context to interrupt that.
@@ -77,14 +76,10 @@ type Event[T any] struct {
 func Next[T any](s *Stream) (Event[T], *Failure) {
 	a := s.answer
 	for {
-		if !s.Await() {
-			continue
+		text, failure := s.readEvent()
+		if failure != nil {
+			return Event[T]{}, failure
 		}
-		if s.failure != nil {
-			return Event[T]{}, s.failure
-		}
-		text := s.event
-		s.event = value{}
 		var event Event[T]
 		err := a.decode(text, &event)
 		if errors.Is(err, errGarbled) {
@@ -97,7 +92,9 @@ func Next[T any](s *Stream) (Event[T], *Failure) {
 		if err != nil {
 			return Event[T]{}, a.failure(err)
 		}
-		s.awaitEvent()
+		if s.awaitEvent(); s.Heard != nil && event.Type != watch.Error {
+			s.Heard()
+		}
 		switch {
 		case event.Type == watch.Bookmark:
 		case event.Type == watch.Error:
@@ -110,29 +107,13 @@ func Next[T any](s *Stream) (Event[T], *Failure) {
 	}
 }
 
-// An API server starts every bookmark like this. One that is written otherwise is decoded by Next.
-var bookmarkStart = []byte(`{"type":"BOOKMARK",`)
-
-// Await waits for the spoke, and reports whether Next has something to look at, as it has not after a
-// bookmark. A watch spends its life in here, so the wait is kept shallow enough for the smallest stack.
-func (s *Stream) Await() bool {
-	if s.event.text != nil || s.failure != nil {
-		return true
-	}
-	if _, err := s.answer.peek(); errors.Is(err, errEnded) {
-		s.failure = &Failure{Reason: WatchBroken}
-	} else if err != nil {
-		s.failure = s.answer.failure(err)
-	} else if s.event, s.failure = s.readEvent(); bytes.HasPrefix(s.event.text, bookmarkStart) {
-		s.event = value{}
-		s.awaitEvent()
-		return false
-	}
-	return true
-}
-
 func (s *Stream) readEvent() (value, *Failure) {
 	a := s.answer
+	if _, err := a.peek(); errors.Is(err, errEnded) {
+		return value{}, &Failure{Reason: WatchBroken}
+	} else if err != nil {
+		return value{}, a.failure(err)
+	}
 	// An event that has begun has as long to arrive as the answer to a request.
 	a.due = time.Now().Add(slowTimeout)
 	a.noteProgress()

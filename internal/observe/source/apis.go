@@ -6,11 +6,12 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/spokewatch/spokewatch/internal/observe/remote"
-	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/internal/release"
 )
 
 // APIs are the APIRequestCounts, which tell who still calls an API that is to be removed.
@@ -18,11 +19,30 @@ import (
 // There is one for each API, it can pass 100 KB, and it never stops changing. So they are listed as
 // a Table, the few that matter are read whole, and that is done seldom.
 var APIs = &Source{
-	Name:    "APIRequestCounts",
-	Rights:  "get and list apirequestcounts.apiserver.openshift.io, and get /version",
-	Reread:  readAPIs,
-	Skip:    versionUnread,
-	Trigger: func(f *Facts) string { return f.Upgrade.Version },
+	Name: "APIRequestCounts",
+	Rights: []rbacv1.PolicyRule{
+		may([]string{"get", "list"}, "apiserver.openshift.io", "apirequestcounts"),
+		{NonResourceURLs: []string{"/version"}, Verbs: []string{"get"}},
+	},
+	Needless: before48,
+	Reread:   readAPIs,
+	Trigger:  func(f *Facts) string { return f.Version.Upgrade.Version },
+}
+
+// APIFacts are the facts about calls to APIs that are to be removed.
+type APIFacts struct {
+	// Kubernetes is the version that the spoke's API server runs.
+	Kubernetes release.Minor
+	Called     []CalledAPI
+}
+
+// CalledAPI is an API that someone has called in the last day, and that the next version of Kubernetes
+// or an earlier one removes.
+type CalledAPI struct {
+	Name      string
+	RemovedIn release.Minor
+	// Callers is one line that names the first few.
+	Callers string
 }
 
 const (
@@ -38,8 +58,8 @@ const (
 
 // apiRow is a row of the Table, or the whole object if a gateway has dropped the request for one.
 type apiRow struct {
-	Cells    []jsontext.Value   `json:"cells"`
-	Metadata readiness.Metadata `json:"metadata"`
+	Cells    []jsontext.Value `json:"cells"`
+	Metadata metadata         `json:"metadata"`
 	Status   struct {
 		RemovedInRelease string `json:"removedInRelease"`
 	} `json:"status"`
@@ -49,20 +69,18 @@ type apiRow struct {
 type doomedAPI struct{ name, removedIn string }
 
 func readAPIs(ctx context.Context, conn *remote.Conn) Reading {
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	ctx, cancel := context.WithTimeout(ctx, ReadTimeout)
 	defer cancel()
-	var apis readiness.APIs
+	var apis APIFacts
 	doomed, failure := listDoomedAPIs(ctx, conn)
 	if failure == nil && len(doomed) > 0 {
 		apis, failure = readCallers(ctx, conn, doomed)
-	} else if isNotFound(failure) {
-		failure = nil
 	}
 	if failure != nil {
 		return Reading{Failure: failure}
 	}
 	return Reading{
-		Apply: func(f *Facts) { f.APIs = &apis },
+		Apply: func(f *Facts) { f.APIs = apis },
 		Lasts: func(refresh time.Duration) time.Duration { return apiRefreshes * refresh },
 	}
 }
@@ -90,27 +108,30 @@ func listDoomedAPIs(ctx context.Context, conn *remote.Conn) (doomed []doomedAPI,
 	return doomed, failure
 }
 
-func readCallers(ctx context.Context, conn *remote.Conn, doomed []doomedAPI) (readiness.APIs, *remote.Failure) {
+func readCallers(ctx context.Context, conn *remote.Conn, doomed []doomedAPI) (apis APIFacts, failure *remote.Failure) {
 	server, failure := remote.Get[version.Info](ctx, conn, remote.Request{Path: "/version"})
 	if failure != nil {
-		return readiness.APIs{}, failure
+		return apis, failure
 	}
-	apis, ok := readiness.NewAPIs(server.GitVersion)
-	if !ok {
+	var known bool
+	if apis.Kubernetes, known = release.MinorOf(server.GitVersion); !known {
 		return apis, &remote.Failure{Reason: remote.Garbled, Detail: "/version names no version"}
 	}
 	for _, api := range doomed {
-		if !apis.Wants(api.removedIn) {
+		removedIn, known := release.MinorOf(api.removedIn)
+		if !known || removedIn.X != apis.Kubernetes.X || removedIn.Y > apis.Kubernetes.Y+1 {
 			continue
 		}
-		switch object, failure := remote.Get[readiness.APIObject](ctx, conn, remote.Request{Path: apisPath + "/" + api.name}); {
-		case isNotFound(failure):
+		switch object, failure := getIfExists[apiObject](ctx, conn, apisPath+"/"+api.name); {
 		case failure != nil:
 			return apis, failure
+		case object == nil:
 		case object.Metadata.Name != api.name:
 			return apis, garbled
 		default:
-			apis = apis.With(object)
+			if callers := object.callers(); callers != "" {
+				apis.Called = append(apis.Called, CalledAPI{api.name, removedIn, callers})
+			}
 		}
 	}
 	return apis, nil

@@ -2,22 +2,29 @@ package source
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/spokewatch/spokewatch/internal/observe/remote"
-	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/internal/text"
 )
 
 // Gates are the questions that an administrator must answer before a minor upgrade, with the answers.
 var Gates = &Source{
-	Name:   "AdminGates",
-	Rights: "get the configmaps openshift-config-managed/admin-gates and openshift-config/admin-acks",
-	Reread: readGates,
-	// Waiting for the ClusterVersion saves the second read that its arrival would trigger.
-	Skip:    versionUnread,
-	Trigger: func(f *Facts) string { return f.Upgrade.Version + " " + upgradeableDigest(f) },
+	Name:    "AdminGates",
+	Rights:  mayGet("", "configmaps", "admin-gates", "admin-acks"),
+	Reread:  readGates,
+	Trigger: func(f *Facts) string { return f.Version.Upgrade.Version + " " + upgradeableDigest(f) },
 }
+
+// Gate is a question, on leaving any minor version, that nobody has acknowledged.
+type Gate struct{ Key, Question string }
+
+// A release has had at most three gates.
+const maxGates = 64
 
 func readGates(ctx context.Context, conn *remote.Conn) Reading {
 	questions, failure := readConfigMap(ctx, conn, "openshift-config-managed", "admin-gates")
@@ -28,20 +35,23 @@ func readGates(ctx context.Context, conn *remote.Conn) Reading {
 	if failure != nil {
 		return Reading{Failure: failure}
 	}
-	gates, err := readiness.GatesOf(questions, answers)
-	if err != nil {
-		return failed(remote.TooLarge, err.Error())
+	var open []Gate
+	for _, key := range slices.Sorted(maps.Keys(questions)) {
+		if answers[key] != "true" && strings.HasPrefix(key, "ack-") {
+			open = append(open, Gate{text.Name(key), text.Line(questions[key], text.MaxLineBytes)})
+		}
 	}
-	return Reading{Apply: func(f *Facts) { f.Gates = &gates }}
+	if len(open) > maxGates {
+		return Reading{Failure: tooMany(maxGates, "gates with no acknowledgement")}
+	}
+	return Reading{Apply: func(f *Facts) { f.Gates = open }}
 }
 
 // readConfigMap returns no data for one that does not exist.
 func readConfigMap(ctx context.Context, conn *remote.Conn, namespace, name string) (map[string]string, *remote.Failure) {
-	object, failure := remote.Get[corev1.ConfigMap](ctx, conn, remote.Request{Path: "/api/v1/namespaces/" + namespace + "/configmaps/" + name})
+	object, failure := getIfExists[corev1.ConfigMap](ctx, conn, "/api/v1/namespaces/"+namespace+"/configmaps/"+name)
 	switch {
-	case isNotFound(failure):
-		return nil, nil
-	case failure != nil:
+	case object == nil:
 		return nil, failure
 	case object.Name != name:
 		return nil, garbled

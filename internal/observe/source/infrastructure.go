@@ -14,6 +14,7 @@ import (
 var Infrastructure = &Source{
 	Name:     "Infrastructure",
 	Required: true,
+	Rights:   mayGet("config.openshift.io", "infrastructures", infrastructureName),
 	Probe:    probeInfrastructure,
 	Reread:   readInfrastructure,
 }

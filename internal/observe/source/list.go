@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"reflect"
+	"slices"
 	"strconv"
 	"time"
 
@@ -18,11 +19,11 @@ import (
 const (
 	// maxPageBytes allows for a server that ignores the size of page that was asked for.
 	maxPageBytes = 64 << 20
-	// readTimeout bounds a read that takes several requests.
-	readTimeout = 2 * time.Minute
-	// maxTroubled bounds the objects of one watched list that have something to report. A cluster has
-	// about 35 operators, and fewer pools.
-	maxTroubled = 256
+	// ReadTimeout bounds a read that takes several requests.
+	ReadTimeout = 2 * time.Minute
+	// maxKept bounds the objects that are kept of one watched list. A cluster has about 35 operators,
+	// and fewer pools.
+	maxKept = 256
 )
 
 var garbled = &remote.Failure{Reason: remote.Garbled}
@@ -53,8 +54,7 @@ func listPages[T any](ctx context.Context, conn *remote.Conn, request remote.Req
 	return tooMany(limit, "objects")
 }
 
-// watchOne makes the Watch function of a source that is one named object. If the object is missing,
-// the watch still opens, so that its return is seen at once.
+// watchOne makes the Watch function of a source that is one named object.
 func watchOne[T any, Object interface {
 	*T
 	GetName() string
@@ -88,36 +88,30 @@ func watchOne[T any, Object interface {
 	}
 }
 
-// mergeable is the facts about any number of objects. Those about objects with nothing to report
-// are the zero value.
-type mergeable[F any] interface{ Merge(F) F }
-
-// watchAll makes the Watch function of an optional source that is every object of a kind. A kind that
-// the cluster does not have counts as having no objects.
-func watchAll[T any, F mergeable[F]](path string, interpret func(*T) (name string, facts F), store func(*Facts, *F)) func(context.Context, *remote.Conn) (Reading, *Feed) {
+// watchAll makes the Watch function of a source that is every object of a kind. read returns nil for an
+// object of which nothing is kept, and store is given the others in the order of their names.
+func watchAll[T, F any](path string, read func(*T) (name string, kept *F), store func(*Facts, []F)) func(context.Context, *remote.Conn) (Reading, *Feed) {
 	request := remote.Request{Path: path}
 	return func(ctx context.Context, conn *remote.Conn) (Reading, *Feed) {
-		objects := troubled[F]{}
+		objects := objectSet[F]{}
 		list, failure := remote.List(ctx, conn, request, func(object *T) *remote.Failure {
-			_, failure := objects.put(interpret(object))
+			_, failure := objects.put(read(object))
 			return failure
 		})
-		if isNotFound(failure) {
-			return objects.reading(store), nil
-		} else if failure != nil {
+		if failure != nil {
 			return Reading{Failure: failure}, nil
 		}
-		// Most events change only a message or a count. They end here, and never wake the session.
+		// Most events change only a message or a count. They end here, and never wake the reconciler.
 		next := func(stream *remote.Stream) (Reading, *remote.Failure) {
 			event, failure := remote.Next[T](stream)
 			if failure != nil {
 				return Reading{}, failure
 			}
-			name, facts := interpret(event.Object)
+			name, kept := read(event.Object)
 			if event.Type == watch.Deleted {
-				facts = *new(F)
+				kept = nil
 			}
-			if changed, failure := objects.put(name, facts); !changed {
+			if changed, failure := objects.put(name, kept); !changed {
 				return Reading{}, failure
 			}
 			return objects.reading(store), nil
@@ -126,35 +120,40 @@ func watchAll[T any, F mergeable[F]](path string, interpret func(*T) (name strin
 	}
 }
 
-// troubled has the facts of each object that has something to report, by its name. For a healthy
-// cluster it is empty.
-type troubled[F mergeable[F]] map[string]F
+// objectSet has what is kept of each object, by its name.
+type objectSet[F any] map[string]*F
 
-func (t troubled[F]) put(name string, facts F) (changed bool, failure *remote.Failure) {
-	old, known := t[name]
-	switch {
+func (set objectSet[F]) put(name string, kept *F) (changed bool, failure *remote.Failure) {
+	switch old := set[name]; {
 	case name == "" || len(name) > validation.DNS1123SubdomainMaxLength:
 		return false, garbled
-	case reflect.DeepEqual(old, facts):
+	case reflect.DeepEqual(old, kept):
 		return false, nil
-	case reflect.ValueOf(facts).IsZero():
-		delete(t, name)
-	case !known && len(t) == maxTroubled:
-		return false, tooMany(maxTroubled, "objects in trouble")
+	case kept == nil:
+		delete(set, name)
+	case old == nil && len(set) == maxKept:
+		return false, tooMany(maxKept, "objects to keep track of")
 	default:
-		t[name] = facts
+		set[name] = kept
 	}
 	return true, nil
 }
 
-func (t troubled[F]) reading(store func(*Facts, *F)) Reading {
-	var all F
-	for _, facts := range t {
-		all = all.Merge(facts)
+func (set objectSet[F]) reading(store func(*Facts, []F)) Reading {
+	var all []F
+	for _, name := range slices.Sorted(maps.Keys(set)) {
+		all = append(all, *set[name])
 	}
-	return Reading{Apply: func(f *Facts) { store(f, &all) }}
+	return Reading{Apply: func(f *Facts) { store(f, all) }}
 }
 
-func isNotFound(failure *remote.Failure) bool {
-	return failure != nil && failure.Reason == remote.NotFound
+// getIfExists is for an object that a cluster can lack. It returns nil, and no failure, once two reads
+// agree that it is not there: one 404 may come from an API server that is starting.
+func getIfExists[T any](ctx context.Context, conn *remote.Conn, path string) (*T, *remote.Failure) {
+	for range 2 {
+		if object, failure := remote.Get[T](ctx, conn, remote.Request{Path: path}); failure == nil || failure.Reason != remote.NotFound {
+			return object, failure
+		}
+	}
+	return nil, nil
 }

@@ -8,17 +8,18 @@ import (
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/spokewatch/spokewatch/internal/observe/remote"
-	"github.com/spokewatch/spokewatch/pkg/etcd"
+	"github.com/spokewatch/spokewatch/internal/quorum"
 )
 
 const etcdNamespace = "openshift-etcd"
 
 // EtcdNamespace tells, by an annotation that is set at install time, whether the bootstrap was delayed.
 var EtcdNamespace = &Source{
-	Name:             "Namespace " + etcdNamespace,
-	Required:         true,
-	AbsentWhenHosted: true,
-	Reread:           readEtcdNamespace,
+	Name:     "Namespace " + etcdNamespace,
+	Required: true,
+	Rights:   mayGet("", "namespaces", etcdNamespace),
+	Needless: (*Facts).Hosted,
+	Reread:   readEtcdNamespace,
 }
 
 func readEtcdNamespace(ctx context.Context, conn *remote.Conn) Reading {
@@ -32,6 +33,6 @@ func readEtcdNamespace(ctx context.Context, conn *remote.Conn) Reading {
 	if namespace.Name != etcdNamespace {
 		return failed(remote.Garbled, "")
 	}
-	delayed := etcd.IsDelayed(namespace.Annotations)
+	delayed := quorum.IsDelayed(namespace.Annotations)
 	return Reading{Apply: func(f *Facts) { f.DelayedBootstrap = delayed }}
 }

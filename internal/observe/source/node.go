@@ -9,12 +9,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/spokewatch/spokewatch/pkg/zone"
+	"github.com/spokewatch/spokewatch/internal/zoning"
 )
 
 // node is what is kept of one node.
 type node struct {
-	zone.NodeState
+	zoning.NodeState
 	// name is kept only while the node is not Ready.
 	name string
 	// since is when it stopped being Ready. It is zero until the whole node has been read.
@@ -85,7 +85,7 @@ func (item *nodeItem) readRow() (string, node) {
 	for _, cell := range item.Cells {
 		words := strings.Split(strings.Trim(string(cell), `"`), ",")
 		if words[0] == "Ready" || words[0] == "NotReady" || words[0] == "Unknown" {
-			n := node{NodeState: zone.StateOf(metadata.Name, metadata.Labels)}
+			n := node{NodeState: zoning.StateOf(metadata.Name, metadata.Labels)}
 			n.Ready, n.Cordoned = words[0] == "Ready", slices.Contains(words, "SchedulingDisabled")
 			return metadata.Name, n
 		}
@@ -94,7 +94,7 @@ func (item *nodeItem) readRow() (string, node) {
 }
 
 func (item *nodeItem) readWhole() (string, node) {
-	n := node{NodeState: zone.StateOf(item.Metadata.Name, item.Metadata.Labels)}
+	n := node{NodeState: zoning.StateOf(item.Metadata.Name, item.Metadata.Labels)}
 	created := item.Metadata.CreationTimestamp.Time
 	ready := nodeCondition{Status: corev1.ConditionFalse}
 	for _, condition := range item.Status.Conditions {

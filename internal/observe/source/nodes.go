@@ -23,6 +23,7 @@ import (
 var Nodes = &Source{
 	Name:     "Nodes",
 	Required: true,
+	Rights:   mayFollow("", "nodes"),
 	Watch:    readNodes,
 }
 

@@ -1,14 +1,65 @@
 package source
 
-import "github.com/spokewatch/spokewatch/pkg/readiness"
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // Pools are the MachineConfigPools, which tell how the nodes' part of an update is going.
 var Pools = &Source{
-	Name:   "MachineConfigPools",
-	Rights: "list and watch machineconfigpools.machineconfiguration.openshift.io",
-	Watch: watchAll("/apis/machineconfiguration.openshift.io/v1/machineconfigpools",
-		func(object *readiness.PoolObject) (string, readiness.Pools) {
-			return object.Metadata.Name, readiness.PoolOf(object)
-		},
-		func(f *Facts, pools *readiness.Pools) { f.Pools = pools }),
+	Name:     "MachineConfigPools",
+	Rights:   mayFollow("machineconfiguration.openshift.io", "machineconfigpools"),
+	Needless: (*Facts).Hosted,
+	Watch:    watchAll("/apis/machineconfiguration.openshift.io/v1/machineconfigpools", readPool, func(f *Facts, all []Pool) { f.Pools = all }),
+}
+
+// Pool is a MachineConfigPool that has machines.
+type Pool struct {
+	Name   string
+	Paused bool
+	// Behind is true while its spec and its status name different configurations. A node that joins makes
+	// a pool's counts and its Updating condition flicker, but not this.
+	Behind bool
+	// Unavailable is true while one of its nodes is out of service.
+	Unavailable bool
+	// Conditions are only those that are True.
+	Conditions Conditions
+}
+
+// ControlPlane reports whether the pool's nodes run etcd.
+func (p *Pool) ControlPlane() bool { return p.Name == "master" || p.Name == "arbiter" }
+
+// MayReboot reports whether a node of the pool may be restarting. Here a flicker is better than a missed
+// reboot: the names are equal during a rollback, and a paused pool says that it is not updating while a
+// node finishes what it has begun.
+func (p *Pool) MayReboot() bool {
+	return p.Behind && !p.Paused || p.Unavailable || p.Conditions.Find("Updating", metav1.ConditionTrue) != nil
+}
+
+type poolObject struct {
+	Metadata metadata `json:"metadata"`
+	Spec     struct {
+		Paused        bool              `json:"paused"`
+		Configuration poolConfiguration `json:"configuration"`
+	} `json:"spec"`
+	Status struct {
+		Configuration poolConfiguration `json:"configuration"`
+		MachineCount  int64             `json:"machineCount"`
+		Unavailable   int64             `json:"unavailableMachineCount"`
+		Conditions    []condition       `json:"conditions"`
+	} `json:"status"`
+}
+
+type poolConfiguration struct {
+	Name string `json:"name"`
+}
+
+func readPool(object *poolObject) (name string, kept *Pool) {
+	name, status := object.Metadata.Name, object.Status
+	if status.MachineCount == 0 {
+		return name, nil
+	}
+	return name, &Pool{
+		Name: name, Paused: object.Spec.Paused, Behind: object.Spec.Configuration != status.Configuration, Unavailable: status.Unavailable > 0,
+		Conditions: keepConditions(status.Conditions, func(c condition) bool { return c.Status == metav1.ConditionTrue }),
+	}
 }

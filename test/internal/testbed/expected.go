@@ -6,6 +6,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/spokewatch/spokewatch/internal/checks"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/test/internal/controlplane"
 )
@@ -41,7 +42,7 @@ func BlockedLabels(reason string, operators ...string) Labels {
 func HeldBackBy(causes ...readiness.Name) Labels {
 	labels := Labels{"upgrade-ready": "false", "patch-ready": "false"}
 	for _, cause := range causes {
-		if labels["cause/"+string(cause)] = "act"; cause == readiness.Updating || cause == readiness.PoolUpdating {
+		if labels["cause/"+string(cause)] = "act"; cause == checks.Updating || cause == checks.PoolUpdating {
 			labels["cause/"+string(cause)] = "wait"
 		}
 	}
@@ -50,7 +51,7 @@ func HeldBackBy(causes ...readiness.Name) Labels {
 
 // LostMemberLabels are the changes that an unhealthy etcd member makes to a cluster of three.
 func LostMemberLabels() Labels {
-	return HeldBackBy(readiness.EtcdUnhealthy).With(Labels{"etcd-safe-to-scale": "false", "replace-ready": "false"})
+	return HeldBackBy(checks.EtcdUnhealthy).With(Labels{"etcd-safe-to-scale": "false", "replace-ready": "false"})
 }
 
 // RunWithHub is the body of a TestMain: it sets *hub, runs the tests, and returns the exit code.

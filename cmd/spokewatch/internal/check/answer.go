@@ -10,6 +10,7 @@ import (
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/upgrades"
+	"github.com/spokewatch/spokewatch/internal/quorum"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 )
@@ -162,7 +163,7 @@ func (q Question) judgeReplacement(c inventory.Cluster, result *Result) {
 	case verdict != status.Ready:
 		// The label has been edited, so the answer stays unknown.
 	case q.Node != "":
-		verdict, why := status.For(q.Node, *c.Report.Etcd)
+		verdict, why := quorum.ReplaceNode(status, q.Node, *c.Report.Etcd)
 		result.Answer = answerOf(verdict)
 		result.add(why)
 	default:

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/spokewatch/spokewatch/internal/clusterid"
-	"github.com/spokewatch/spokewatch/internal/observe"
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
@@ -78,7 +78,7 @@ func (d *deployment) annotated(key string) bool {
 	return value
 }
 
-func (d *deployment) withOverrides(options observe.EndpointOptions) observe.EndpointOptions {
+func (d *deployment) withOverrides(options remote.Options) remote.Options {
 	options.IPOverride = d.Spec.ControlPlaneConfig.APIServerIPOverride
 	// Hive sets this condition once it has reached the cluster by the new URL.
 	if slices.Contains(d.Status.Conditions, condition{hivev1.ActiveAPIURLOverrideCondition, corev1.ConditionTrue}) {

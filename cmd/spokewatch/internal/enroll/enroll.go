@@ -16,7 +16,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
-	"github.com/spokewatch/spokewatch/internal/observe"
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/spoke/account"
 )
@@ -28,7 +28,7 @@ type Options struct {
 	Remove   bool
 	DryRun   bool
 	WriteQPS float64
-	Endpoint observe.EndpointOptions
+	Endpoint remote.Options
 }
 
 // Tally counts how the clusters ended.

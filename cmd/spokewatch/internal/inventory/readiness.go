@@ -3,6 +3,7 @@ package inventory
 import (
 	"slices"
 
+	"github.com/spokewatch/spokewatch/internal/checks"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
@@ -49,7 +50,7 @@ func (c Cluster) Readiness() *readiness.Status {
 	status := &readiness.Status{Channel: c.Labels[wellknown.LabelChannel], UpdateState: readiness.UpdateState(c.Labels[wellknown.LabelUpdateState])}
 	status.Upgrade.Target, status.Patch.Target = c.Labels[wellknown.LabelUpgradeTarget], c.Labels[wellknown.LabelPatchTarget]
 	held := slices.DeleteFunc([]readiness.Kind{readiness.Minor, readiness.Patch}, func(kind readiness.Kind) bool { return c.Verdict(kind) != readiness.NotReady })
-	for _, name := range readiness.Names() {
+	for _, name := range checks.Names() {
 		switch handling := readiness.Handling(c.Labels[wellknown.CauseLabelPrefix+string(name)]); handling {
 		case "":
 		case readiness.Accepted:

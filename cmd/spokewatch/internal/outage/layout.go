@@ -9,6 +9,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
+	"github.com/spokewatch/spokewatch/internal/quorum"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/replace"
 	"github.com/spokewatch/spokewatch/pkg/report"
@@ -101,7 +102,7 @@ func (l layout) impactOf(lost ...zone.Zone) Impact {
 func (l layout) keepsQuorum(lost []zone.Zone) bool {
 	names := namesOf(lost)
 	if l.health != nil && len(l.health.Nodes) > 0 && len(names) == len(lost) {
-		return l.health.KeepsQuorum(l.members, func(n replace.Node) bool {
+		return quorum.Keeps(l.health, l.members, func(n replace.Node) bool {
 			return n.Zone != "" && slices.Contains(names, zone.LabelName(n.Zone))
 		})
 	}

@@ -10,11 +10,10 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
-	"github.com/spokewatch/spokewatch/pkg/etcd"
-	"github.com/spokewatch/spokewatch/pkg/replace"
+	"github.com/spokewatch/spokewatch/internal/quorum"
+	"github.com/spokewatch/spokewatch/internal/zoning"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
-	"github.com/spokewatch/spokewatch/pkg/zone"
 )
 
 func TestAssessKeepsNotKnowingApartFromNotBeingHit(t *testing.T) {
@@ -46,20 +45,20 @@ func TestAssessKeepsNotKnowingApartFromNotBeingHit(t *testing.T) {
 // clusterOf decides a current cluster as the agent does. Each word of nodes is a node's zone, then
 // "=ID" if it has one. A leading "w:" makes it a worker, and a trailing "!" dead.
 func clusterOf(name string, platform configv1.PlatformType, nodes string) inventory.Cluster {
-	seen, operator := zone.Cluster{Platform: platform}, etcd.Operator{}
+	seen, operator := zoning.Cluster{Platform: platform}, quorum.Operator{}
 	for i, word := range strings.Fields(nodes) {
 		word, worker := strings.CutPrefix(word, "w:")
 		word, dead := strings.CutSuffix(word, "!")
-		node := zone.NodeState{Name: fmt.Sprint("m", i), Worker: worker, Ready: !dead}
+		node := zoning.NodeState{Name: fmt.Sprint("m", i), Worker: worker, Ready: !dead}
 		node.Zone, node.ZoneID, _ = strings.Cut(word, "=")
 		if node.Etcd = !worker; node.Etcd {
 			operator.Members++
 			operator.Healthy += oneIf(!dead)
 		}
-		seen.Nodes, seen.Groups = append(seen.Nodes, node.Node), append(seen.Groups, zone.Group{NodeState: node, Count: 1})
+		seen.Nodes, seen.Groups = append(seen.Nodes, node.Node), append(seen.Groups, zoning.Group{NodeState: node, Count: 1})
 	}
-	r := &report.Report{State: report.Current, Zones: new(zone.Decide(seen, zone.Record{})), Etcd: new(etcd.Decide(etcd.Cluster{Operator: operator}))}
-	r.Replace = replace.Decide(nil, replace.Facts{Current: true, Nodes: &seen, Etcd: *r.Etcd})
+	r := &report.Report{State: report.Current, Zones: new(zoning.Decide(seen, zoning.Record{})), Etcd: new(quorum.Decide(quorum.Cluster{Operator: operator}))}
+	r.Replace = quorum.Replace(nil, quorum.ReplaceFacts{Nodes: &seen, Etcd: *r.Etcd})
 	return inventory.Cluster{Ref: inventory.Ref{Name: name}, State: r.State, Labels: r.Labels(), Report: r}
 }
 

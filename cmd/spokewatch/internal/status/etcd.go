@@ -8,6 +8,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
+	"github.com/spokewatch/spokewatch/internal/quorum"
 	"github.com/spokewatch/spokewatch/pkg/etcd"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/replace"
@@ -60,7 +61,7 @@ func etcdStep(c inventory.Cluster) string {
 	if r := c.Report; r != nil && r.Etcd != nil && r.Replace != nil {
 		dead := r.Replace.Dead()
 		if len(dead) > 0 {
-			verdict, why := r.Replace.For(dead[0], *r.Etcd)
+			verdict, why := quorum.ReplaceNode(r.Replace, dead[0], *r.Etcd)
 			if verdict != readiness.Ready {
 				return fmt.Sprintf("Bring back %s, and take out no node before then. %s", strings.Join(dead, ", "), why)
 			}

@@ -9,6 +9,7 @@ import (
 
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/spokewatch/spokewatch/internal/release"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 )
 
@@ -58,7 +59,7 @@ func (g *Goal) Concerns(kind readiness.Kind, running string) bool {
 	case kind == readiness.Patch:
 		return strings.HasPrefix(running, g.minor+".")
 	}
-	return readiness.IsNextMinor(running, g.minor)
+	return release.IsNextMinor(running, g.minor)
 }
 
 func (g *Goal) admits(release string) bool {

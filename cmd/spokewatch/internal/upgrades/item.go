@@ -9,6 +9,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/listing"
+	"github.com/spokewatch/spokewatch/internal/checks"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
@@ -44,7 +45,7 @@ func (q Question) Ask(c inventory.Cluster) Item {
 	}
 	item := Item{
 		Ref: c.Ref, Meta: c.Meta, State: c.State, Version: c.Labels[wellknown.LabelVersion], Channel: c.Labels[wellknown.LabelChannel],
-		Answer: q.To.narrow(answer), Unchecked: status.UncheckedFor(q.Kind),
+		Answer: q.To.narrow(answer), Unchecked: checks.UncheckedFor(status, q.Kind),
 	}
 	for _, cause := range Causes(status) {
 		if cause.Handling == readiness.Accepted || slices.Contains(cause.HoldsBack, q.Kind) {

@@ -1,0 +1,27 @@
+package checks
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/spokewatch/spokewatch/internal/observe/source"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
+)
+
+// OperatorUnhealthy holds while a ClusterOperator is unavailable or degraded.
+const OperatorUnhealthy readiness.Name = "OperatorUnhealthy"
+
+var operatorUnhealthy = &check{
+	name:   OperatorUnhealthy,
+	needs:  []*source.Source{source.ClusterOperators},
+	advice: "Repair each operator, starting from its conditions: oc describe clusteroperator NAME",
+	find: func(c *cluster) (found []readiness.Subject) {
+		for _, operator := range c.Operators {
+			if down := operator.Conditions.Find("Available", metav1.ConditionFalse); down != nil {
+				found = append(found, subject(operator.Name, down.Reason, "not available", down.Since))
+			} else if degraded := operator.Conditions.Find("Degraded", metav1.ConditionTrue); degraded != nil {
+				found = append(found, subject(operator.Name, degraded.Reason, "degraded", degraded.Since))
+			}
+		}
+		return oldestFirst(found)
+	},
+}
