@@ -46,7 +46,7 @@ type objectGate struct {
 // Yield reports whether the two disagree, and returns when to look again, or zero.
 func (d *Decision) Yield(memory *Memory, leased func() bool, now time.Time) (contested bool, lookAgain time.Time) {
 	r := &memory.rival
-	overruled := r.noteReport(d, now)
+	overruled := r.noteReport(d, leased, now)
 	reopens := func(w *Write) bool {
 		for _, key := range gate.All {
 			if w.Object != nil && gate.IsOpen(w.Object.Labels, key) && r.closed[objectGate{w.Object.UID, key}] != w.Object.ResourceVersion {
@@ -81,7 +81,7 @@ func (d *Decision) Yield(memory *Memory, leased func() bool, now time.Time) (con
 }
 
 // noteReport reports whether the object holds another writer's report in place of the agent's own.
-func (r *rivalry) noteReport(d *Decision, now time.Time) bool {
+func (r *rivalry) noteReport(d *Decision, leased func() bool, now time.Time) bool {
 	if now.Sub(r.last) >= rivalryLasts {
 		r.count = 0
 	}
@@ -91,9 +91,10 @@ func (r *rivalry) noteReport(d *Decision, now time.Time) bool {
 		r.foreign = ""
 		return false
 	}
-	if annotation != r.foreign {
-		r.foreign, r.count, r.last = annotation, r.count+1, now
+	if annotation != r.foreign && !leased() {
+		r.count, r.last = r.count+1, now
 	}
+	r.foreign = annotation
 	return true
 }
 

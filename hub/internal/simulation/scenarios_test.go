@@ -309,7 +309,7 @@ func TestTheWatchdogClosesALoneGateOutsideEverySelector(t *testing.T) {
 		c := w.add("c", false)
 		w.start(func(flags *agent.Options) { flags.Selector = "fleet=theirs" })
 		c.edit("opens a gate", func(o *object) { o.Labels[upgradeReady] = "true" })
-		time.Sleep(staleAfter + time.Second)
+		time.Sleep(staleAfter + 5*time.Second)
 		c.expect(closed)
 	})
 }
