@@ -1,11 +1,13 @@
 package decide
 
 import (
+	"maps"
 	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/internal/gate"
 	"github.com/spokewatch/spokewatch/internal/timing"
 	"github.com/spokewatch/spokewatch/pkg/report"
@@ -48,11 +50,7 @@ func (d *Decision) Yield(memory *Memory, leased func() bool, now time.Time) (con
 	r := &memory.rival
 	overruled := r.noteReport(d, leased, now)
 	reopens := func(w *Write) bool {
-		for _, key := range gate.All {
-			if w.Object != nil && gate.IsOpen(w.Object.Labels, key) && r.closed[objectGate{w.Object.UID, key}] != w.Object.ResourceVersion {
-				delete(r.closed, objectGate{w.Object.UID, key})
-			}
-		}
+		r.forgetOpened(w.Object)
 		return slices.ContainsFunc(w.opened(), func(key string) bool {
 			return w.Object.Labels[wellknown.LabelState] != "" && r.closed[objectGate{w.Object.UID, key}] == ""
 		})
@@ -78,6 +76,14 @@ func (d *Decision) Yield(memory *Memory, leased func() bool, now time.Time) (con
 		lookAgain = timing.Earliest(lookAgain, r.last.Add(rivalryLasts))
 	}
 	return differs && (r.count >= rivalWrites || now.Sub(r.yieldingSince) >= disagreement), lookAgain
+}
+
+// forgetOpened gives up the gates that have since been opened, or wiped with the other labels. object may be nil.
+func (r *rivalry) forgetOpened(object *cluster.Object) {
+	maps.DeleteFunc(r.closed, func(key objectGate, version string) bool {
+		return object != nil && key.object == object.UID && version != object.ResourceVersion &&
+			(gate.IsOpen(object.Labels, key.gate) || object.Labels[wellknown.LabelState] == "")
+	})
 }
 
 // noteReport reports whether the object holds another writer's report in place of the agent's own.
