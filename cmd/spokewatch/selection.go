@@ -2,7 +2,9 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
+	"github.com/spokewatch/spokewatch/internal/gate"
 )
 
 // selectionFlags choose a hub and some of its clusters.
@@ -119,6 +122,17 @@ func (s *selected) missing() error {
 		return errors.New(s.found.NotCoveredNote())
 	}
 	return errors.New(unmatched.NoMatch())
+}
+
+// unanswerable is the error for a list of ready clusters that leaves some out only because no agent covers
+// them, or nil. A script must not take such a list for the whole answer.
+func (s *selected) unanswerable() error {
+	abandoned := slices.DeleteFunc(slices.Clone(s.objects), func(o inventory.Object) bool { return !s.agents.Abandoned(o) })
+	stillOpen := slices.ContainsFunc(abandoned, func(o inventory.Object) bool { return gate.AnyOpen(o.Labels) })
+	if len(abandoned) == 0 || len(abandoned) < len(s.objects) && !stillOpen {
+		return nil
+	}
+	return fmt.Errorf("no running hub agent covers %s, so none of those is listed as ready", terminal.Count(len(abandoned), "cluster"))
 }
 
 // warn says what the answer leaves out or cannot vouch for.

@@ -38,7 +38,7 @@ upgrade; "spokewatch upgrades" says whether it is ready for one.`,
 			return err
 		}
 		items := status.Items(inventory.Clusters(s.objects))
-		s.notes = append(s.notes, status.CredentialsWarning(items, s.AllNamespaces()))
+		s.notes = append(s.notes, status.CredentialsWarning(items, s.AllNamespaces()), s.agents.Unmirrored(s.objects))
 		view := listing.View[status.Item]{Columns: status.Columns()}
 		if *watching {
 			return watch(cmd, s, options, view, items, func(c inventory.Cluster) (status.Item, bool) { return status.ItemOf(c), true })

@@ -52,22 +52,31 @@ The answer comes from the labels. Ask "spokewatch check" about each cluster just
 		}
 		items := askAboutUpgrades(s, question, *onlyReady)
 		if *groupBy != "" {
-			return show(s, options, upgrades.GroupView(s.stdout, question, *groupBy, upgrades.Summarize(items)), upgrades.Groups(items, *groupBy))
+			err = show(s, options, upgrades.GroupView(s.stdout, question, *groupBy, upgrades.Summarize(items)), upgrades.Groups(items, *groupBy))
+		} else {
+			err = show(s, options, upgrades.View(s.stdout, question), items)
 		}
-		return show(s, options, upgrades.View(s.stdout, question), items)
+		if err == nil && *onlyReady {
+			return s.unanswerable()
+		}
+		return err
 	}
 	return cmd
 }
 
 // askAboutUpgrades also says why, if the flags leave no cluster, or leave out some that may belong.
 func askAboutUpgrades(s *selected, question upgrades.Question, onlyReady bool) []upgrades.Item {
-	items, unplaced := question.Items(inventory.Clusters(s.objects))
+	objects := s.objects
+	if onlyReady {
+		objects = slices.DeleteFunc(slices.Clone(objects), s.agents.Abandoned)
+	}
+	items, unplaced := question.Items(inventory.Clusters(objects))
 	concerned := len(items)
 	if onlyReady {
 		items = slices.DeleteFunc(items, func(i upgrades.Item) bool { return i.Ready != readiness.Ready })
 	}
 	switch {
-	case len(items) > 0 || len(s.objects) == 0:
+	case len(items) > 0 || len(objects) == 0:
 	case concerned > 0:
 		s.stderr.Linef("0 of %s ready; without --ready it shows why", terminal.Count(concerned, "cluster"))
 	case question.Kind == readiness.Patch:

@@ -66,9 +66,15 @@ func (r *Record) Inherit(stored report.Report, labels map[string]string) {
 	}
 }
 
-// Blank reports whether the record has no facts, of its own reading or of an earlier agent's.
-func (r *Record) Blank() bool {
-	return r.Last.Upgrade == nil && !slices.ContainsFunc(r.sources, func(s sourceState) bool { return !s.readAt.IsZero() })
+// Heed takes from the report on the hub what the record lacks, as after a restore or beside another agent: all of
+// it if the record has no facts, and otherwise the causes whose sources this process is not following.
+func (r *Record) Heed(published report.Report, labels map[string]string, now time.Time) {
+	read := slices.ContainsFunc(r.sources, func(s sourceState) bool { return !s.readAt.IsZero() })
+	if !read && r.Last.Upgrade == nil && published.Upgrade != nil {
+		r.Inherit(published, labels)
+	} else if published.ClusterID == r.Last.ClusterID {
+		r.Findings.Adopt(published.Readiness, func(s *source.Source) bool { return r.good(s, now) })
+	}
 }
 
 func (r *Record) allowFirstDial(now time.Time) {

@@ -111,9 +111,8 @@ func (d *draft) lookAgainAt(times ...time.Time) {
 // another decision, or zero. The caller holds the record's lock.
 func Decide(record *observe.Record, memory *Memory, in Input, now time.Time) (*Decision, time.Time) {
 	d := &draft{Input: in, record: record, memory: memory, published: Stored(&in.Cluster.Object), now: now}
-	if d.published != nil && d.published.Upgrade != nil && record.Blank() {
-		// A restore has brought facts, and the agent knows no better.
-		record.Inherit(*d.published, in.Cluster.Labels)
+	if d.published != nil && in.Cluster.Annotations[wellknown.AnnotationReport] != memory.rival.own {
+		record.Heed(*d.published, in.Cluster.Labels, now)
 	}
 	answeredBy, answering := record.Answering(now)
 	d.lookAgainAt(record.NextExpiry(now), answeredBy)

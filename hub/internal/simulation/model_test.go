@@ -187,7 +187,7 @@ func (m *model) noteServed(p *process, s *spoke, r *resource, t truth) {
 	switch holds := t.has(r.cause); {
 	case holds && told.badSince.IsZero():
 		told.badSince, told.goneAt = now, time.Time{}
-		if stored := m.hub.objects[c.key]; stored != nil && stored.Labels[causePrefix+r.cause] == "" {
+		if stored := m.hub.objects[c.key]; stored != nil && stored.Labels[causePrefix+r.cause] == "" && !strings.Contains(p.flags.Accept, r.cause) {
 			since(a.owed, debt{p, r.cause}, true)
 		}
 	case !holds && told.goneAt.IsZero():

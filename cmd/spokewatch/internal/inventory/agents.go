@@ -23,8 +23,9 @@ const leaseTimeout = 5 * time.Second
 
 // Agents is what the Leases tell of the hub agents. The zero value knows nothing, and warns of nothing.
 type Agents struct {
-	known bool
-	held  []lease.Lease
+	// known is true if the Leases could be read, and installed if there is any, held or not.
+	known, installed bool
+	held             []lease.Lease
 }
 
 // Agents reads the Leases. Many users may not, and that is no reason to fail a command.
@@ -46,7 +47,7 @@ func (h *Hub) Agents(ctx context.Context) Agents {
 }
 
 func agentsOf(items []coordinationv1.Lease, now time.Time) Agents {
-	agents := Agents{known: true}
+	agents := Agents{known: true, installed: len(items) > 0}
 	for i := range items {
 		if l := lease.Parse(&items[i]); l.Held(now) {
 			agents.held = append(agents.held, l)
@@ -69,6 +70,25 @@ func (a Agents) Running(objects []Object) []string {
 // Uncovered reports whether the Leases could be read, and no held one covers the object.
 func (a Agents) Uncovered(object Object) bool {
 	return a.known && !slices.ContainsFunc(a.held, func(l lease.Lease) bool { return l.Scope.Covers(object.Key(), object.AllLabels) })
+}
+
+// Abandoned is Uncovered on a hub whose agents are known to take Leases, so that no agent can be at work unseen.
+func (a Agents) Abandoned(object Object) bool { return a.installed && a.Uncovered(object) }
+
+// Unmirrored is a warning that the ManagedClusters of some of these objects keep labels which no agent writes any more, or "".
+func (a Agents) Unmirrored(objects []Object) string {
+	var names []string
+	for _, object := range objects {
+		mirrors := func(l lease.Lease) bool { return !l.Scope.NoMirror && l.Scope.Covers(object.Key(), object.AllLabels) }
+		if object.Mirrored && a.known && !a.Uncovered(object) && !slices.ContainsFunc(a.held, mirrors) {
+			names = append(names, object.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("no hub agent mirrors to ManagedCluster %s, so its gates stay as they are whatever the cluster does; "+
+		"run the agent with --mirror-managed-clusters, or remove the labels with spokewatch cleanup", terminal.Abridge(names, 3))
 }
 
 // Absence is a warning that no agent looks after some of these objects, or "". It names the cause

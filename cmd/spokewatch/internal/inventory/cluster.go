@@ -30,6 +30,8 @@ type Object struct {
 	Annotations map[string]string
 	// Stale is true once the Leases have shown that no agent covers the cluster.
 	Stale bool
+	// Mirrored is true of a ClusterDeployment whose ManagedCluster has labels that need an agent.
+	Mirrored bool
 }
 
 // Ref names an object.

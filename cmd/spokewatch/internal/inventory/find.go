@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
+	"github.com/spokewatch/spokewatch/internal/gate"
 	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
@@ -90,7 +91,12 @@ func merge(deployments, managed batch, selection Selection, selector labels.Sele
 	found := Found{feeds: slices.Concat(deployments.feeds, managed.feeds)}
 	wanted := func(o Object) bool { return selection.includes(o.Ref) && selector.Matches(labels.Set(o.AllLabels)) }
 	deployed := map[Ref]bool{}
+	mirrored := map[Ref]bool{}
+	for _, object := range managed.objects {
+		mirrored[object.Ref] = gate.NeedAgent(object.Labels)
+	}
 	for _, object := range deployments.objects {
+		object.Mirrored = mirrored[object.Ref]
 		if deployed[object.Ref] = true; wanted(object) {
 			found.Objects = append(found.Objects, object)
 		}
