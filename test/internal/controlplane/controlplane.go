@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -87,8 +88,21 @@ func (c *ControlPlane) start(options Options) error {
 	if err := errors.Join(apiServerErr, etcdErr); err != nil {
 		return err
 	}
+	// envtest would choose ephemeral ports, which any outgoing connection may take during a start or a restart.
+	var secure, etcdClients, etcdPeers url.URL
+	for _, u := range []*url.URL{&secure, &etcdClients, &etcdPeers} {
+		address, err := program.FreeAddress()
+		if err != nil {
+			return err
+		}
+		*u = url.URL{Scheme: "http", Host: address}
+	}
+	// envtest itself turns etcd's fsync off.
+	etcd := &envtest.Etcd{Path: etcdPath, URL: &etcdClients}
+	etcd.Configure().Set("listen-peer-urls", etcdPeers.String())
 	// A fixed CertDir keeps the certificates valid across RestartAPIServer.
 	apiServer := &envtest.APIServer{Path: apiServerPath, CertDir: c.Dir}
+	apiServer.Address, apiServer.Port = secure.Hostname(), secure.Port()
 	apiServer.Configure().
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
@@ -99,7 +113,7 @@ func (c *ControlPlane) start(options Options) error {
 		apiServer.Configure().Set(name, value)
 	}
 	c.env = &envtest.Environment{
-		ControlPlane:             envtest.ControlPlane{APIServer: apiServer, Etcd: &envtest.Etcd{Path: etcdPath}},
+		ControlPlane:             envtest.ControlPlane{APIServer: apiServer, Etcd: etcd},
 		UseExistingCluster:       new(false),
 		ErrorIfCRDPathMissing:    true,
 		CRDInstallOptions:        envtest.CRDInstallOptions{MaxTime: time.Minute},
