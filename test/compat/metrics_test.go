@@ -19,7 +19,10 @@ var (
 	// Beside the product's own metrics, these are the libraries' that its alerts and dashboard use.
 	promised  = regexp.MustCompile(`^(# TYPE )?(spokewatch_|leader_election_master_status|process_cpu_seconds_total|process_resident_memory_bytes)`)
 	seriesEnd = regexp.MustCompile(`[{ ]`)
-	labelPair = regexp.MustCompile(`\w+="[^"]*"`)
+	// The values of these labels differ from one run to the next.
+	runLabel    = regexp.MustCompile(`(cluster_namespace="|\{name=")[^"]*`)
+	sampleValue = regexp.MustCompile(` [-+.e\d]+$`)
+	labelPair   = regexp.MustCompile(`\w+="[^"]*"`)
 )
 
 // checkMetrics compares two pages of metrics. Each released metric must have kept its type, and each
@@ -46,11 +49,29 @@ func standsFor(candidate, released string) bool {
 		return false
 	}
 	labels := labelPair.FindAllString(candidate, -1)
-	return !slices.ContainsFunc(labelPair.FindAllString(released, -1), func(label string) bool { return !slices.Contains(labels, label) })
+	return !slices.ContainsFunc(labelPair.FindAllString(released, -1), func(label string) bool {
+		// An empty value in the release stands for any.
+		start := label
+		if strings.HasSuffix(label, `=""`) {
+			start = strings.TrimSuffix(label, `"`)
+		}
+		return !slices.ContainsFunc(labels, func(have string) bool { return strings.HasPrefix(have, start) })
+	})
 }
 
-func expectMetrics(t *testing.T, released, address string) {
+// expectMetrics holds a server to a file of types and series.
+func expectMetrics(t *testing.T, name, address string) {
 	t.Helper()
+	if *recording != "" {
+		var lines []string
+		for line := range strings.SplitSeq(scrape(t, address), "\n") {
+			if promised.MatchString(line) && !strings.Contains(line, "_bucket{") {
+				lines = append(lines, sampleValue.ReplaceAllString(runLabel.ReplaceAllString(line, "$1"), ""))
+			}
+		}
+		writeGolden(t, name, strings.Join(lines, "\n"))
+	}
+	released := strings.Join(golden(t, name), "\n")
 	wait.Eventually(t, func() error { return checkMetrics(released, scrape(t, address)) })
 }
 
@@ -67,15 +88,23 @@ func TestEveryReleasedMetricOfTheHubIsThere(t *testing.T) {
 	t.Parallel()
 	scene := hub.NewScene(t)
 	// The metrics by blocker and by cluster have series only for a cluster that is there.
+	down := scene.Add("down", scene.Simulate(fixture.ThreeZone().ZoneDown(fixture.ZoneC)).Kubeconfig())
 	cluster := scene.Add("c", scene.Simulate(fixture.SingleZone(fixture.ZoneA).Blocked("AdminAckRequired", "text")).Kubeconfig())
-	flags := []string{"--metrics-per-cluster", "--leader-elect", "--leader-election-namespace", testbed.AgentNamespace}
-	released := scene.ReleasedAgent(flags...)
+	agent := scene.Agent("--metrics-per-cluster", "--leader-elect", "--leader-election-namespace", testbed.AgentNamespace)
 	cluster.Expect(testbed.Labels{"state": "current"})
+	down.Expect(testbed.Labels{"state": "current"})
 	scene.AwaitIdle()
-	page := scrape(t, released.MetricsAddress)
-	must(t, released.Stop())
+	expectMetrics(t, "metrics-hub.txt", agent.MetricsAddress)
+}
 
-	expectMetrics(t, page, scene.Agent(flags...).MetricsAddress)
+func TestEveryReleasedMetricOfTheWatchdogIsThere(t *testing.T) {
+	t.Parallel()
+	// It has no time to mark the clusters of other tests.
+	watchdog, err := hub.StartWatchdog(t.Context(), "--stale-after=24h")
+	must(t, err)
+	t.Cleanup(watchdog.Kill)
+	wait.Eventually(t, func() error { return checkMetrics("\nspokewatch_watchdog_stale", scrape(t, watchdog.MetricsAddress)) })
+	expectMetrics(t, "metrics-watchdog.txt", watchdog.MetricsAddress)
 }
 
 func TestEveryReleasedMetricOfTheWebhookIsThere(t *testing.T) {
@@ -83,19 +112,16 @@ func TestEveryReleasedMetricOfTheWebhookIsThere(t *testing.T) {
 	certificates := t.TempDir()
 	_, err := scheduling.WriteCertificate(certificates)
 	must(t, err)
-	start := func(binary string) (metricsAddress string) {
-		metricsAddress, metricsErr := program.FreeAddress()
-		address, addressErr := program.FreeAddress()
-		must(t, errors.Join(metricsErr, addressErr))
-		process, err := program.Start(binary, []string{
-			"spoke", "--kubeconfig", hub.Kubeconfig, "--cert-dir", certificates,
-			"--webhook-bind-address", address, "--metrics-bind-address", metricsAddress, "--health-probe-bind-address=0",
-		})
-		must(t, err)
-		t.Cleanup(process.Kill)
-		return metricsAddress
-	}
-	expectMetrics(t, scrape(t, start(locate(t, program.Released))), start(locate(t, program.Spokewatch)))
+	metricsAddress, metricsErr := program.FreeAddress()
+	address, addressErr := program.FreeAddress()
+	must(t, errors.Join(metricsErr, addressErr))
+	process, err := program.Start(binary(t), []string{
+		"spoke", "--kubeconfig", hub.Kubeconfig, "--cert-dir", certificates,
+		"--webhook-bind-address", address, "--metrics-bind-address", metricsAddress, "--health-probe-bind-address=0",
+	})
+	must(t, err)
+	t.Cleanup(process.Kill)
+	expectMetrics(t, "metrics-webhook.txt", metricsAddress)
 }
 
 func TestTheMetricsCheckTellsABreakFromAnAddition(t *testing.T) {

@@ -19,13 +19,21 @@ import (
 // types would hide a field that they had lost.
 type record map[string]string
 
-func recordOf(t *testing.T, cd *hivev1.ClusterDeployment) record {
+// stored is a cluster's labels and annotations, as an agent left them.
+type stored struct {
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+}
+
+func storedOn(cd *hivev1.ClusterDeployment) stored { return stored{cd.Labels, cd.Annotations} }
+
+func recordOf(t *testing.T, s stored) record {
 	t.Helper()
 	r := record{}
-	for key, value := range cd.Labels {
+	for key, value := range s.Labels {
 		r["label "+key] = value
 	}
-	for key, value := range cd.Annotations {
+	for key, value := range s.Annotations {
 		if key != wellknown.AnnotationReport {
 			r["annotation "+key] = value
 			continue
@@ -52,10 +60,14 @@ func (r record) addJSON(path string, value any) {
 	}
 }
 
-// facts leaves out the state, which follows the cluster's power.
+// facts leaves out the state, which follows the cluster's power, and the verdicts, which follow the state.
 func (r record) facts() record {
 	return r.where(func(key string) bool {
-		return !slices.Contains([]string{"label " + wellknown.LabelState, "report.state", "report.reason", "report.message", "report.since"}, key)
+		return !slices.Contains([]string{
+			"label " + wellknown.LabelState, "report.state", "report.reason", "report.message", "report.since",
+			"label " + wellknown.LabelUpgradeReady, "label " + wellknown.LabelPatchReady, "label " + wellknown.LabelReplaceReady,
+			"report.readiness.upgrade.ready", "report.readiness.patch.ready", "report.readiness.reasoning", "report.replace.ready", "report.replace.reasoning",
+		}, key)
 	})
 }
 
@@ -84,11 +96,9 @@ func (r record) checkHas(want record) error {
 
 func TestTheRecordCheckTellsALossFromAnAddition(t *testing.T) {
 	withReport := func(report string) record {
-		cd := &hivev1.ClusterDeployment{}
-		cd.Annotations = map[string]string{wellknown.AnnotationReport: report}
-		return recordOf(t, cd).facts()
+		return recordOf(t, stored{Annotations: map[string]string{wellknown.AnnotationReport: report}}).facts()
 	}
-	stored := withReport(`{"state":"current","zones":{"zones":[{"nodes":3}]}}`)
+	before := withReport(`{"state":"current","zones":{"zones":[{"nodes":3}]}}`)
 	for report, loses := range map[string]bool{
 		`{"state":"hibernating","zones":{"zones":[{"nodes":3,"id":"x"}]},"more":1}`: false,
 		`{"zones":{"zones":[{"count":3}]}}`:                                         true,
@@ -96,7 +106,7 @@ func TestTheRecordCheckTellsALossFromAnAddition(t *testing.T) {
 		`{"zones":{"zones":[]}}`:                                                    true,
 		`{"inherited":["zones"]}`:                                                   true,
 	} {
-		if err := withReport(report).checkHas(stored); (err != nil) != loses {
+		if err := withReport(report).checkHas(before); (err != nil) != loses {
 			t.Errorf("%s: got %v, want a loss: %t", report, err, loses)
 		}
 	}

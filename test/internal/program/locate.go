@@ -34,18 +34,6 @@ func Spokewatch() (string, error) {
 	return existing(InRepo("bin", "spokewatch"), "make build")
 }
 
-// Released returns the binary of the last release: $SPOKEWATCH_RELEASED_BINARY, or else what
-// `make released` made.
-func Released() (string, error) {
-	if path := os.Getenv("SPOKEWATCH_RELEASED_BINARY"); path != "" {
-		return existing(path, "make released")
-	}
-	return existing(InRepo(".cache", "bin", "spokewatch-released"), "make released")
-}
-
-// ReleasedSource returns the folder with the source of the last release.
-func ReleasedSource() (string, error) { return existing(InRepo(".cache", "released"), "make released") }
-
 func existing(path, remedy string) (string, error) {
 	if _, err := os.Stat(path); err != nil {
 		return "", fmt.Errorf("%w; run `%s` first", err, remedy)

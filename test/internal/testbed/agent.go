@@ -28,7 +28,7 @@ var probeClient = &http.Client{Timeout: 30 * time.Second, Transport: &http.Trans
 // StartAgent runs the binary with only the agent's rights, and returns once it is ready.
 // Flags override earlier ones; env holds extra environment variables.
 func (h *Hub) StartAgent(flags []string, env ...string) (*Agent, error) {
-	return h.startAgent(program.Spokewatch, flags, env)
+	return startServer("hub", h.AgentKubeconfig, flags, env)
 }
 
 // StartWatchdog runs `spokewatch watchdog` with only the watchdog's rights, and returns once it is ready.
@@ -37,15 +37,11 @@ func (h *Hub) StartWatchdog(ctx context.Context, flags ...string) (*Agent, error
 	if err != nil {
 		return nil, err
 	}
-	return startServer(program.Spokewatch, "watchdog", kubeconfig, flags, nil)
+	return startServer("watchdog", kubeconfig, flags, nil)
 }
 
-func (h *Hub) startAgent(locate func() (string, error), flags, env []string) (*Agent, error) {
-	return startServer(locate, "hub", h.AgentKubeconfig, flags, env)
-}
-
-func startServer(locate func() (string, error), command, kubeconfig string, flags, env []string) (*Agent, error) {
-	binary, binaryErr := locate()
+func startServer(command, kubeconfig string, flags, env []string) (*Agent, error) {
+	binary, binaryErr := program.Spokewatch()
 	metrics, metricsErr := program.FreeAddress()
 	health, healthErr := program.FreeAddress()
 	if err := errors.Join(binaryErr, metricsErr, healthErr); err != nil {

@@ -11,7 +11,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
-	"github.com/spokewatch/spokewatch/test/internal/program"
 	"github.com/spokewatch/spokewatch/test/internal/simulator"
 	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
@@ -47,22 +46,11 @@ func (s *Scene) Agent(flags ...string) *Agent {
 	return s.DefaultAgent(slices.Concat(quickFlags, []string{"--settle=0"}, flags))
 }
 
-// ReleasedAgent is Agent for the binary of the last release.
-func (s *Scene) ReleasedAgent(flags ...string) *Agent {
-	s.t.Helper()
-	return s.runAgent(program.Released, slices.Concat(quickFlags, flags), nil)
-}
-
 // DefaultAgent starts an agent with the product's own defaults. At the end of the test it must
 // stop cleanly, unless it has ended already, and must have logged no data race and no credential.
 func (s *Scene) DefaultAgent(flags []string, env ...string) *Agent {
 	s.t.Helper()
-	return s.runAgent(program.Spokewatch, flags, env)
-}
-
-func (s *Scene) runAgent(locate func() (string, error), flags, env []string) *Agent {
-	s.t.Helper()
-	agent, err := s.startAgent(locate, append([]string{"--namespace", s.Namespace, "--log-level=debug"}, flags...), env)
+	agent, err := s.StartAgent(append([]string{"--namespace", s.Namespace, "--log-level=debug"}, flags...), env...)
 	Must(s.t, err)
 	agent.sceneFlags = flags
 	s.agents.add(s.Namespace, agent)
