@@ -8,7 +8,7 @@ ARG VERSION=devel
 ARG TARGETOS
 ARG TARGETARCH
 ENV GOFLAGS=-trimpath
-RUN CGO_ENABLED=0 GOOS=${TARGETOS} GOARCH=${TARGETARCH} go build -tags grpcnotrace -ldflags "-s -w -X main.version=${VERSION}" -o /out/spokewatch ./cmd/spokewatch
+RUN CGO_ENABLED=0 GOOS=${TARGETOS} GOARCH=${TARGETARCH} go build -ldflags "-s -w -X main.version=${VERSION}" -o /out/spokewatch ./cmd/spokewatch
 
 FROM scratch
 # For spokes whose API server has a publicly trusted certificate, and no CA in their kubeconfig.

@@ -2,15 +2,12 @@
 include test/tools/tools.mk
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-# gRPC's tracing page, which nothing serves, keeps the linker from dropping unused methods: a third of the binary.
-GO_BUILD = CGO_ENABLED=0 go build -ldflags "-s -w -X main.version=$(VERSION)"
+GO_BUILD = go build -ldflags "-s -w -X main.version=$(VERSION)"
 
-# The race detector needs a C compiler.
-RACE := $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v "$$(go env CC)" >/dev/null && echo -race)
-PACKAGES ?= ./...
-TESTFLAGS ?=
+# Programs, tools, tests and the linter share one build configuration, so each dependency compiles once.
+export CGO_ENABLED := 0
 
-.PHONY: help build dist image demo demo-up demo-placement unit test compat test-monitoring chaos fuzz bench lint lint-workflows vuln clean
+.PHONY: help build dist image demo demo-up demo-placement unit test test-slow compat test-monitoring chaos fuzz bench lint lint-workflows vuln clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -57,8 +54,7 @@ image: $(TOOLS)/image ## Build the image in dist/image with no container engine,
 	rm -rf "$(DIST)/image"; \
 	$(TOOLS)/image -version "$(VERSION)" -layout "$(DIST)/image" -push "$(IMAGE_PUSH)" "$$stage"/*
 
-# The demo is built like bin/spokewatch, or Go would compile their shared dependencies a second time.
-# It is not started with `go run`, which would turn Ctrl-C into a failure.
+# The demo is not started with `go run`, which would turn Ctrl-C into a failure.
 RUN_DEMO = $(GO_BUILD) -o $(TOOLS)/demo ./test/demo && exec $(TOOLS)/demo
 
 demo: build $(API_SERVER) $(CRDS)/.done ## Start a small real fleet on loopback, show the labels following it, and stop it
@@ -70,24 +66,71 @@ demo-up: build $(API_SERVER) $(CRDS)/.done $(KUBECTL) ## Keep that fleet running
 demo-placement: build $(API_SERVER) $(KUBECTL) $(SCHEDULING) ## Show the webhook rescue a stalled rollout, on the real scheduler
 	@$(RUN_DEMO) -placement
 
-# A package needs an API server if its tests depend on the package that starts one.
-UNIT_PACKAGES = $$(go list -test -f '{{.ImportPath}} {{.Deps}}' ./... | awk '$$1 ~ /\.test$$/ && !/internal\/controlplane/ { sub(/\.test$$/, "", $$1); print $$1 }')
+PACKAGES ?= ./...
+TESTFLAGS ?=
+# Vetting is left to `make lint`.
+GO_TEST = go test -vet=off
+
+# $(call folders,PATTERNS) gives the packages that have tests as folders, such as ./test/hub.
+folders = $(or $(patsubst $(shell go list -m)/%,./%,$(shell go list -find -f '{{if or .TestGoFiles .XTestGoFiles}}{{.ImportPath}}{{end}}' $(1))),$(error $(1) has no tests))
+# $(call holding,REGEXP,FILES) gives the folders of those files that match.
+holding = $(sort $(patsubst %/,%,$(dir $(shell grep -lE '$(1)' $(2) /dev/null))))
+tests_in = $(wildcard $(addsuffix /*_test.go,$(1)))
+code_in = $(wildcard $(addsuffix /*.go,$(1)))
+
+# $(call on_servers,FOLDERS) gives those whose tests start an API server.
+on_servers = $(call holding,test/internal/(controlplane|testbed|scheduling)",$(call tests_in,$(1)))
+# $(call needs,FOLDERS) gives what their tests run, so that a narrowed run builds nothing else.
+needs = $(if $(filter ./test/%,$(1)),build) \
+	$(if $(call on_servers,$(1)),$(API_SERVER) $(CRDS)/.done) \
+	$(if $(call holding,[kK]ubectl\$(open)|"kubectl",$(call tests_in,$(1))),$(KUBECTL)) \
+	$(if $(call holding,scheduling\.Start,$(call tests_in,$(1))),$(SCHEDULING))
+open := (
+prepare = $(if $(strip $(1)),$(MAKE) -s $(1))
+
+# The race detector needs a C compiler, and compiles each dependency a second time. So it is kept for
+# the packages that start goroutines or hold locks. The simulation would only be slowed by it.
+HAS_CC = $(shell command -v "$$(go env CC)")
+concurrent = $(if $(HAS_CC),$(call holding,^[[:space:]]+(go [a-z]|"sync|"testing/synctest"),$(call code_in,$(filter-out ./test/% %/simulation,$(1)))))
+
 COVERAGE := .cache/coverage.out
 
-# The binary is for test/docs, which reads its help. Vetting is left to `make lint`, since it is slow.
-unit: export CGO_ENABLED = 0
-unit: build ## Run the tests that need no API server, and print the coverage of hub/ and spoke/
+unit: ALL = $(call folders,./...)
+unit: build ## Run the tests that need no API server, and print the coverage of the hub agent
 	@mkdir -p .cache
-	@go test -vet=off -ldflags "-s -w" -coverpkg=./hub/...,./spoke/... -coverprofile=$(COVERAGE).all ./hub/... ./spoke/... $(UNIT_PACKAGES) $(TESTFLAGS)
-	@grep -v /spoke/webhook/ $(COVERAGE).all >$(COVERAGE)
-	@go tool cover -func=$(COVERAGE) | awk 'END { print "==> " $$NF " of the statements in hub/ and spoke/ are covered, the webhook aside" }'
+	@$(GO_TEST) -coverpkg=./hub/...,./internal/observe/... -coverprofile=$(COVERAGE) $(filter-out $(call on_servers,$(ALL)),$(ALL)) $(TESTFLAGS)
+	@go tool cover -func=$(COVERAGE) | awk 'END { print "==> " $$NF " of the statements in hub/ and internal/observe/ are covered" }'
 
-# Packages run one at a time, since each integration package starts API servers of its own.
-test: tools released $(TOOLS)/image $(TOOLS)/crane ## Run unit and integration tests (narrow them with PACKAGES= and TESTFLAGS=)
-	@echo "==> Building the binary under test $(if $(RACE),with,without) the race detector"
-	@go build $(RACE) -o $(TOOLS)/spokewatch ./cmd/spokewatch
-	@echo "==> Running the tests"
-	SPOKEWATCH_BINARY=$(TOOLS)/spokewatch go test $(RACE) -count=1 -p 1 -parallel 8 -timeout 40m $(PACKAGES) $(TESTFLAGS)
+# Most end-to-end tests spend their time waiting, so more of them run at once than there are cores.
+# Many more would starve the agents, whose timers are real.
+test: SELECTED = $(call folders,$(PACKAGES))
+test: ## Run the unit and end-to-end tests (narrow them with PACKAGES= and TESTFLAGS=)
+	@+$(call prepare,$(call needs,$(SELECTED)) $(if $(AGENT_RACE),race-build))
+	@plain="$(filter-out $(call concurrent,$(SELECTED)),$(SELECTED))" race="$(call concurrent,$(SELECTED))" status=0; \
+	if [ -n "$$race" ]; then \
+		echo "==> Testing the concurrent packages with the race detector"; \
+		CGO_ENABLED=1 $(GO_TEST) -race -count=1 $$race $(TESTFLAGS) || status=1; \
+	fi; \
+	if [ -n "$$plain" ]; then \
+		echo "==> Testing"; \
+		$(if $(AGENT_RACE),$(USE_RACE_BUILD)) $(GO_TEST) -count=1 -p 3 -parallel 8 -timeout 20m $$plain $(TESTFLAGS) || status=1; \
+	fi; \
+	exit $$status
+
+# The slow tests are those that call wait.Slow.
+test-slow: AGENT_RACE ?= $(HAS_CC)
+test-slow: SELECTED = $(or $(call holding,wait\.Slow,$(call tests_in,$(call folders,$(PACKAGES)))),$(error $(PACKAGES) has no slow tests))
+test-slow: NAMES = $(shell awk -F '[ ()]' '/^func / { name = $$2 } /wait\.Slow/ { printf "%s%s", bar, name; bar = "|" }' $(call tests_in,$(SELECTED)))
+test-slow: ## Run the tests that wait on real timers, make load or build images (PACKAGES=, TESTFLAGS=)
+	@+$(call prepare,$(call needs,$(SELECTED)) $(if $(AGENT_RACE),race-build) $(if $(filter ./test/install,$(SELECTED)),$(TOOLS)/image $(TOOLS)/crane))
+	@echo "==> Running the slow tests"
+	@SPOKEWATCH_SLOW=1 $(if $(AGENT_RACE),$(USE_RACE_BUILD)) $(GO_TEST) -count=1 -p 4 -parallel 8 -timeout 30m -run '^($(NAMES))$$' $(SELECTED) $(TESTFLAGS)
+
+USE_RACE_BUILD = SPOKEWATCH_BINARY=$(TOOLS)/spokewatch-race
+.PHONY: race-build
+race-build:
+	@echo "==> Building the binary under test with the race detector"
+	@CGO_ENABLED=1 go build -race -ldflags -w -o $(TOOLS)/spokewatch-race ./cmd/spokewatch
 
 compat: ## Run only the tests that hold this code to the last release
 	@$(MAKE) --no-print-directory test PACKAGES=./test/compat
@@ -97,8 +140,8 @@ test-monitoring: ## Test the alerts and the dashboard; needs prometheus and prom
 
 CHAOS_DURATION ?= 5m
 CHAOS_SEED ?= $(shell date +%s)
-chaos: ## Run a long seeded mix of faults, changes and agent kills (CHAOS_SEED=, CHAOS_DURATION=)
-	@$(MAKE) --no-print-directory test PACKAGES=./test/chaos TESTFLAGS="-v -timeout 0 -chaos.seed=$(CHAOS_SEED) -chaos.duration=$(CHAOS_DURATION)"
+chaos: ## Run test/chaos for longer, with a new seed (CHAOS_SEED=, CHAOS_DURATION=)
+	@$(MAKE) --no-print-directory test-slow PACKAGES=./test/chaos TESTFLAGS="-v -timeout 0 -chaos.seed=$(CHAOS_SEED) -chaos.duration=$(CHAOS_DURATION)"
 
 FUZZ_TIME ?= 20s
 fuzz: ## Run each fuzz target for FUZZ_TIME
@@ -110,10 +153,9 @@ BENCHFLAGS ?=
 bench: build $(API_SERVER) $(CRDS)/.done ## Measure the agent on simulated fleets, beside a cache per cluster (BENCHFLAGS=-h lists the options)
 	@echo "==> Building the baseline"
 	@$(GO_BUILD) -o $(TOOLS)/baseline ./test/bench/baseline
-	@CGO_ENABLED=0 go run ./test/bench $(BENCHFLAGS)
+	@go run ./test/bench $(BENCHFLAGS)
 
-lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint, on tests too
-	go vet -tags monitoring ./...
+lint: $(TOOLS)/golangci-lint ## Run golangci-lint, which includes go vet, on every test too
 	$(TOOLS)/golangci-lint run --build-tags monitoring ./...
 	cd build/image && $(TOOLS)/golangci-lint run ./...
 
@@ -121,7 +163,7 @@ lint-workflows: $(TOOLS)/actionlint ## Check the GitHub workflows
 	$(TOOLS)/actionlint
 
 vuln: $(TOOLS)/govulncheck ## Look for known vulnerabilities in the code that ships; needs vuln.go.dev (VULNFLAGS=)
-	CGO_ENABLED=0 $(TOOLS)/govulncheck $(VULNFLAGS) ./cmd/... ./hub/... ./pkg/... ./spoke/...
+	$(TOOLS)/govulncheck $(VULNFLAGS) ./cmd/... ./hub/... ./internal/... ./pkg/... ./spoke/...
 
 clean: ## Remove what the other targets built
 	rm -rf bin dist .cache

@@ -10,11 +10,13 @@ permissions:
 jobs:
   ci:
     uses: ./.github/workflows/ci.yml
+  slow:
+    uses: ./.github/workflows/slow.yml
   vulnerabilities:
     uses: ./.github/workflows/vulnerabilities.yml
 
   publish:
-    needs: [ci, vulnerabilities]
+    needs: [ci, slow, vulnerabilities]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     permissions:

@@ -56,6 +56,7 @@ type world struct {
 }
 
 func TestChaos(t *testing.T) {
+	wait.Slow(t, "makes load")
 	t.Parallel()
 	t.Logf("seed %d; repeat with: make chaos CHAOS_SEED=%[1]d CHAOS_DURATION=%s", *seed, *duration)
 	w := &world{t: t, scene: hub.NewScene(t), random: rand.New(rand.NewPCG(*seed, 0))}

@@ -90,9 +90,7 @@ func withholdSecrets(response http.ResponseWriter, request *http.Request) bool {
 // TestHeldFaults measures what TestChaos cannot. There a fault soon heals, and each new agent reads
 // every cluster afresh. Here only the agent's own timers, or the watchdog, can close a gate.
 func TestHeldFaults(t *testing.T) {
-	if *duration < silentWatchLimit {
-		t.Skipf("this needs a run of at least %s, such as `make chaos`", silentWatchLimit)
-	}
+	wait.Slow(t, "waits for the default timers")
 	t.Parallel()
 	steady, err := testbed.StartHub(t.Context())
 	must(t, err)

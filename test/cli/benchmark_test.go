@@ -14,6 +14,7 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
 	"github.com/spokewatch/spokewatch/test/internal/simulator"
+	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
 // populate creates labelled clusters without an agent, one in five of them blocked.
@@ -51,6 +52,7 @@ func createLabelled(ctx context.Context, namespace, name string, r report.Report
 }
 
 func TestAFleetLargerThanOnePage(t *testing.T) {
+	wait.Slow(t, "makes load")
 	t.Parallel()
 	n := hub.NewScene(t).Namespace
 	populate(t, n, 505)

@@ -9,6 +9,7 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/test/internal/simulator"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
+	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
 // attemptsAllowed is the most that a back-off from 0.75 s can fit in the time, plus the attempt at
@@ -149,6 +150,7 @@ func TestShortOutageWritesNothingUnlessAResyncAsks(t *testing.T) {
 }
 
 func TestHalfOpenConnectionIsNoticed(t *testing.T) {
+	wait.Slow(t, "waits for the probe to time out")
 	scene := newScene(t)
 	scene.Agent()
 	cluster, spoke := addCurrent(scene, "c")

@@ -19,6 +19,7 @@ import (
 )
 
 func TestHubAPIServerRestart(t *testing.T) {
+	wait.Slow(t, "waits for back-offs")
 	t.Parallel()
 	own, err := testbed.StartHub(t.Context())
 	must(t, err)

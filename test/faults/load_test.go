@@ -21,6 +21,7 @@ import (
 
 // This test is not parallel, so that its bound measures the agent and not its neighbours.
 func TestSilentSpokesDoNotDelayAHealthyOne(t *testing.T) {
+	wait.Slow(t, "makes load")
 	scene := hub.NewScene(t)
 	silent := scene.Simulate(pinnedAndBlocked())
 	must(t, silent.SetNetwork(simulator.Silent))
@@ -42,6 +43,7 @@ func TestSilentSpokesDoNotDelayAHealthyOne(t *testing.T) {
 }
 
 func TestAFlappingMessageIsPacedAndItsLastValueLands(t *testing.T) {
+	wait.Slow(t, "waits for the write limit")
 	scene := newScene(t)
 	scene.DefaultAgent(nil)
 	cluster, spoke := addCurrent(scene, "c")
@@ -92,6 +94,7 @@ func liveHeap(t *testing.T, profiles string) (bytes int) {
 }
 
 func TestNothingLeaksThroughRotationsAndChurn(t *testing.T) {
+	wait.Slow(t, "makes load")
 	scene := newScene(t)
 	profiles, err := program.FreeAddress()
 	must(t, err)
@@ -166,6 +169,7 @@ func TestNothingLeaksThroughRotationsAndChurn(t *testing.T) {
 }
 
 func TestAResyncGoesAheadOfBulkWork(t *testing.T) {
+	wait.Slow(t, "makes load")
 	scene := newScene(t)
 	kubeconfig := scene.Simulate(pinnedAndBlocked()).Kubeconfig()
 	var last *testbed.Cluster

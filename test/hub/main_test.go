@@ -1,6 +1,6 @@
 // Package hub tests that no gate stays open on a cluster that nobody is reading. It runs the real
 // binary against a real hub API server, with short graces. The default timers are tested beside the
-// code, and measured by `make chaos`.
+// code, and measured by TestHeldFaults.
 package hub
 
 import (

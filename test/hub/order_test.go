@@ -61,6 +61,7 @@ func expectOvertaken(t *testing.T, versions *history, urgent version, isBacklog 
 }
 
 func TestAnOutageIsWrittenBeforeRewordedMessages(t *testing.T) {
+	wait.Slow(t, "makes load")
 	scene := newScene(t)
 	chatty, dying := scene.Simulate(blocked()), scene.Simulate(healthy())
 	reworded, down := addMany(scene, "reworded", backlog, chatty.Kubeconfig()), addMany(scene, "down", 5, dying.Kubeconfig())
@@ -79,6 +80,7 @@ func TestAnOutageIsWrittenBeforeRewordedMessages(t *testing.T) {
 }
 
 func TestABlockIsWrittenBeforeTheOutcomesOfResyncs(t *testing.T) {
+	wait.Slow(t, "makes load")
 	scene := newScene(t)
 	spoke := scene.Simulate(healthy())
 	cluster, resynced := scene.Add("c", spoke.Kubeconfig()), addMany(scene, "resynced", backlog, scene.Simulate(healthy()).Kubeconfig())
@@ -97,6 +99,7 @@ func TestABlockIsWrittenBeforeTheOutcomesOfResyncs(t *testing.T) {
 }
 
 func TestARefreshDoesNotLiftStartUpWorkAheadOfAChange(t *testing.T) {
+	wait.Slow(t, "makes load")
 	scene := newScene(t)
 	first := scene.Agent()
 	cluster, spoke := addOpen(scene, "c")

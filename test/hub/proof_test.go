@@ -26,6 +26,7 @@ func expectNoLongerCurrent(t *testing.T, cluster *testbed.Cluster) {
 }
 
 func TestALinkTooSlowForTheClusterVersionEndsCurrent(t *testing.T) {
+	wait.Slow(t, "waits for reads to time out")
 	scene := newScene(t)
 	scene.Agent()
 	cluster, spoke := addOpen(scene, "c")

@@ -20,6 +20,7 @@ func elected(scene *testbed.Scene, flags ...string) *testbed.Agent {
 func canary(cd *hivev1.ClusterDeployment) { cd.Labels["canary"] = "yes" }
 
 func TestALeaderThatWakesAfterItsLeaseWritesNothing(t *testing.T) {
+	wait.Slow(t, "waits for a Lease to expire")
 	scene := newScene(t)
 	const shortLease = "--leader-election-lease-duration=15s"
 	sleeper := elected(scene, shortLease)

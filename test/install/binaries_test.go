@@ -2,12 +2,14 @@ package install_test
 
 import (
 	"crypto/sha256"
+	"debug/buildinfo"
 	"debug/elf"
 	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -17,6 +19,7 @@ import (
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
 	"github.com/spokewatch/spokewatch/test/internal/program"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
+	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
 // expectToLabelACluster runs the main job with the binary given.
@@ -93,7 +96,15 @@ func TestDist(t *testing.T) {
 	expectToLabelACluster(t, filepath.Join(unpacked, "spokewatch"))
 }
 
+func buildSettings(t *testing.T, binary string) []debug.BuildSetting {
+	t.Helper()
+	info, err := buildinfo.ReadFile(binary)
+	must(t, err)
+	return slices.DeleteFunc(info.Settings, func(s debug.BuildSetting) bool { return s.Key == "-ldflags" || strings.HasPrefix(s.Key, "vcs") })
+}
+
 func TestGoInstallOutsideTheCheckout(t *testing.T) {
+	wait.Slow(t, "compiles the program in another folder")
 	source, bin := copySource(t, func(string) bool { return true }), t.TempDir()
 	shell(t, source, "go install ./cmd/spokewatch", "GOBIN="+bin, "CGO_ENABLED=0", "GOWORK=off")
 	// `go install ...@version` refuses a module with either.
@@ -101,6 +112,10 @@ func TestGoInstallOutsideTheCheckout(t *testing.T) {
 		t.Errorf("go.mod has a %s directive", directive)
 	}
 	must(t, os.RemoveAll(source))
+	// Stripping the binary and naming its version are all that `make build` may add.
+	if diff := cmp.Diff(buildSettings(t, program.InRepo("bin", "spokewatch")), buildSettings(t, filepath.Join(bin, "spokewatch"))); diff != "" {
+		t.Errorf("the builds differ (-make build +go install):\n%s", diff)
+	}
 	expectToLabelACluster(t, filepath.Join(bin, "spokewatch"))
 }
 
@@ -116,6 +131,7 @@ func dockerContext(t *testing.T) string {
 
 // The image starts from scratch, so it has no loader and no C library.
 func TestTheDockerfilesBuildGivesAStaticBinary(t *testing.T) {
+	wait.Slow(t, "compiles the program in another folder")
 	build := regexp.MustCompile(`(?m)^RUN (.*go build .*-o )/out/(spokewatch .*)$`).FindStringSubmatch(read(t, program.InRepo("Dockerfile")))
 	if build == nil {
 		t.Fatal("the Dockerfile has no RUN line that builds /out/spokewatch")

@@ -90,6 +90,7 @@ func contained(t *testing.T, root string, config imageConfig, args ...string) *e
 }
 
 func TestThePulledImageLabelsAClusterAsItsOwnUser(t *testing.T) {
+	wait.Slow(t, "builds the image")
 	registry := startRegistry(t)
 	image := registry.address + "/team/spokewatch:v1.2.3"
 	// With one platform and without -trimpath, the build can reuse what is already compiled.
@@ -131,6 +132,7 @@ func TestThePulledImageLabelsAClusterAsItsOwnUser(t *testing.T) {
 
 // Cross-compiling the agent takes minutes, so this packs a program that does nothing.
 func TestTheImageTool(t *testing.T) {
+	wait.Slow(t, "builds images")
 	tool, err := program.Tool("image")
 	must(t, err)
 	registry, dir := startRegistry(t), t.TempDir()

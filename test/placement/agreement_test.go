@@ -209,6 +209,7 @@ func (tr *trial) run(t *testing.T) (outcome string, ok bool) {
 // The real scheduler judges each pod with the webhook and without it. A pod that it can place in the
 // pinned zone must still be placed there, and one that the pin keeps from running must be told why.
 func TestWebhookAgreesWithTheScheduler(t *testing.T) {
+	wait.Slow(t, "makes load")
 	useNodes(t) // This puts the usual nodes back at the end.
 	outcomes := map[string]int{}
 	for number := range *agreementClusters {

@@ -5,12 +5,6 @@ CRDS := $(CURDIR)/.cache/crds
 GOLANGCI_LINT_VERSION := v2.14.0
 ACTIONLINT_VERSION := v1.7.12
 GOVULNCHECK_VERSION := v1.11.0
-APIDIFF_VERSION := v0.0.0-20261211212107-2c960c75c82f
-# The last release, to which test/compat holds this one. Its source is checked in, so that the tests
-# also run in a shallow clone and without git.
-RELEASE := c4103fd6c1954fa9e28fbf23b51d6d257f9ea715
-RELEASE_SOURCE := test/compat/testdata/release.tar.gz
-RELEASED := $(CURDIR)/.cache/released
 
 # A binary in KUBEBUILDER_ASSETS is used and not built. Tests run in their own folders, so they need a full path.
 ifneq ($(KUBEBUILDER_ASSETS),)
@@ -27,7 +21,7 @@ unless_ready = $(foreach name,$(1),$(if $(call ready,$(name)),,$(TOOLS)/$(name))
 
 module_dir = $$(go mod download $(1) && go list -m -f '{{.Dir}}' $(1))
 build_tool = @echo "==> Building $(@F) from source (once; $(2))"; \
-	cd test/tools && CGO_ENABLED=0 go build -ldflags "-s -w $(3)" -o $@ $(1)
+	cd test/tools && go build -ldflags "-s -w $(3)" -o $@ $(1)
 
 # Without a version, kube-apiserver refuses its own feature gates.
 KUBE_VERSION = $(shell awk '$$1 == "k8s.io/kubernetes" { print $$2 }' test/tools/go.mod)
@@ -48,7 +42,7 @@ $(TOOLS)/controller-gen: test/tools/go.mod
 	$(call build_tool,sigs.k8s.io/controller-tools/cmd/controller-gen,under a minute)
 	@touch $@
 
-install_tool = @echo "==> Building $(@F) from source (once; $(2))"; CGO_ENABLED=0 GOBIN=$(TOOLS) go install $(1)
+install_tool = @echo "==> Building $(@F) from source (once; $(2))"; GOBIN=$(TOOLS) go install $(1)
 
 $(TOOLS)/golangci-lint:
 	$(call install_tool,github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION),a few minutes)
@@ -59,28 +53,14 @@ $(TOOLS)/actionlint:
 $(TOOLS)/govulncheck:
 	$(call install_tool,golang.org/x/vuln/cmd/govulncheck@$(GOVULNCHECK_VERSION),under a minute)
 
-$(TOOLS)/apidiff:
-	$(call install_tool,golang.org/x/exp/cmd/apidiff@$(APIDIFF_VERSION),under a minute)
-
 $(TOOLS)/image: $(wildcard build/image/*)
 	@echo "==> Building the image tool (once; under a minute)"
-	@CGO_ENABLED=0 go -C build/image build -ldflags "-s -w" -o $@ .
+	@go -C build/image build -ldflags "-s -w" -o $@ .
 	@touch $@
 
 $(TOOLS)/crane: build/image/go.mod
 	@echo "==> Building crane from source (once; under a minute)"
-	@CGO_ENABLED=0 go -C build/image build -ldflags "-s -w" -o $@ github.com/google/go-containerregistry/cmd/crane
-	@touch $@
-
-$(RELEASED)/.done: $(RELEASE_SOURCE)
-	@rm -rf $(RELEASED) && mkdir -p $(RELEASED)
-	@tar -xzf $< -C $(RELEASED)
-	@touch $@
-
-# With the flags of `make build`, so that the two share their compiled dependencies.
-$(TOOLS)/spokewatch-released: $(RELEASED)/.done
-	@echo "==> Building the last release (once)"
-	@cd $(RELEASED) && CGO_ENABLED=0 GOWORK=off go build -buildvcs=false -ldflags "-s -w -X main.version=$(RELEASE)" -o $@ ./cmd/spokewatch
+	@go -C build/image build -ldflags "-s -w" -o $@ github.com/google/go-containerregistry/cmd/crane
 	@touch $@
 
 # OpenShift's and OCM's CRDs ship in their API modules. Hive's does not, so it is generated from the types.
@@ -104,10 +84,5 @@ API_SERVER := $(call unless_ready,etcd kube-apiserver)
 KUBECTL := $(call unless_ready,kubectl)
 SCHEDULING := $(call unless_ready,kube-scheduler kube-controller-manager)
 
-.PHONY: tools released release-source
+.PHONY: tools
 tools: $(API_SERVER) $(KUBECTL) $(SCHEDULING) $(CRDS)/.done ## Build the Kubernetes binaries and CRDs that the tests use
-
-released: $(TOOLS)/spokewatch-released $(TOOLS)/apidiff ## Build the last release and apidiff, for the compatibility tests
-
-release-source: ## Check in the source of commit RELEASE as the last release
-	git archive -o $(RELEASE_SOURCE) $(RELEASE) -- '*.go' go.mod go.sum ':!test' ':!*_test.go'

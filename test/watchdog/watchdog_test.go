@@ -19,6 +19,7 @@ import (
 
 // This test has a hub of its own, since it takes all of it back in time.
 func TestARestoredHubAndAnUndecodableCluster(t *testing.T) {
+	wait.Slow(t, "waits for several periods of the watchdog")
 	t.Parallel()
 	hub, err := testbed.StartHub(t.Context())
 	must(t, err)
@@ -123,6 +124,7 @@ func TestAManagedClusterWhoseClusterDeploymentIsGone(t *testing.T) {
 }
 
 func TestNoWriteWhileAgentsHandOver(t *testing.T) {
+	wait.Slow(t, "waits for Leases to expire")
 	t.Parallel()
 	for name, test := range map[string]struct {
 		flags []string

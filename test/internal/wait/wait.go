@@ -15,16 +15,17 @@ const pollInterval = 25 * time.Millisecond
 
 // Until polls check until it returns nil, or returns its last error once the timeout has passed.
 func Until(timeout time.Duration, check func() error) error {
-	deadline := time.Now().Add(timeout)
+	start := time.Now()
 	for {
 		err := check()
 		if err == nil {
 			return nil
 		}
-		if time.Now().After(deadline) {
+		if time.Since(start) > timeout {
 			return fmt.Errorf("after %s: %w", timeout, err)
 		}
-		time.Sleep(pollInterval)
+		// A long wait polls less often, to leave the CPU to what it is waiting for.
+		time.Sleep(min(pollInterval+time.Since(start)/10, 4*pollInterval))
 	}
 }
 
