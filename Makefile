@@ -7,7 +7,7 @@ GO_BUILD = go build -ldflags "-s -w -X main.version=$(VERSION)"
 # Programs, tools, tests and the linter share one build configuration, so each dependency compiles once.
 export CGO_ENABLED := 0
 
-.PHONY: help build dist image demo demo-up demo-placement unit test test-slow compat test-monitoring chaos fuzz bench lint lint-workflows vuln clean
+.PHONY: help build dist image demo demo-up demo-placement unit test test-slow compat test-monitoring simulate fuzz bench lint lint-workflows vuln clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -138,10 +138,11 @@ compat: ## Run only the tests that hold this code to the last release
 test-monitoring: ## Test the alerts and the dashboard; needs prometheus and promtool on PATH
 	@$(MAKE) --no-print-directory test PACKAGES=./test/monitoring TESTFLAGS="-tags monitoring $(TESTFLAGS)"
 
-CHAOS_DURATION ?= 5m
-CHAOS_SEED ?= $(shell date +%s)
-chaos: ## Run test/chaos for longer, with a new seed (CHAOS_SEED=, CHAOS_DURATION=)
-	@$(MAKE) --no-print-directory test-slow PACKAGES=./test/chaos TESTFLAGS="-v -timeout 0 -chaos.seed=$(CHAOS_SEED) -chaos.duration=$(CHAOS_DURATION)"
+SEED ?= $(shell date +%s)
+HISTORIES ?= 0
+SIMULATE_FOR ?= 10m
+simulate: ## Run seeded histories from a new seed, for SIMULATE_FOR or as many as HISTORIES= (SEED=)
+	$(GO_TEST) -v -timeout 0 ./hub/internal/simulation -run TestHistories -seed $(SEED) -histories $(HISTORIES) -simulate-for $(SIMULATE_FOR)
 
 FUZZ_TIME ?= 20s
 fuzz: ## Run each fuzz target for FUZZ_TIME

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
@@ -38,13 +39,18 @@ func decode(t *testing.T, path string, objects ...any) {
 	}
 }
 
+var inAnyOrder = cmp.Options{
+	cmpopts.SortSlices(func(a, b rbacv1.PolicyRule) bool { return a.String() < b.String() }),
+	cmpopts.SortSlices(func(a, b string) bool { return a < b }),
+}
+
 func TestTheManifestIsWhatEnrollApplies(t *testing.T) {
 	var want, got []any
 	for _, p := range parts() {
 		want, got = append(want, p.object), append(got, reflect.New(reflect.TypeOf(p.object).Elem()).Interface())
 	}
 	decode(t, "config/reader/account.yaml", got...)
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, inAnyOrder); diff != "" {
 		t.Errorf("(-enroll +manifest):\n%s", diff)
 	}
 }
@@ -64,7 +70,7 @@ func TestTheManagedServiceAccountHasTheSameRights(t *testing.T) {
 		}
 	}
 	decode(t, "config/samples/managed-serviceaccount.yaml", &account, &permission)
-	if diff := cmp.Diff(source.Rights(), permission.Spec.ClusterRole.Rules); diff != "" {
+	if diff := cmp.Diff(source.Rights(), permission.Spec.ClusterRole.Rules, inAnyOrder); diff != "" {
 		t.Errorf("(-enroll +sample):\n%s", diff)
 	}
 	want := rbacv1.Subject{APIGroup: account.GroupVersionKind().Group, Kind: account.Kind, Name: Name}
@@ -93,7 +99,7 @@ func TestTheManualListsTheSameRights(t *testing.T) {
 			got = append(got, strings.Join(strings.Split(line[2:], " | ")[:2], " | "))
 		}
 	}
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, inAnyOrder); diff != "" {
 		t.Errorf("(-enroll +docs/sources.md):\n%s", diff)
 	}
 }

@@ -43,7 +43,7 @@ func TestLabelValues(t *testing.T) {
 func TestReasons(t *testing.T) {
 	requireEach(t, "docs/troubleshooting.md", slices.Concat(
 		constants(t, "internal/observe/remote/failure.go", "Reason"),
-		matches(t, `(?:Reason: |Reason = |misconfigured\()"(\w+)"`, code(t, "hub", "internal/observe/health.go")),
+		matches(t, `(?:Reason: |Reason = |misconfigured\()"(\w+)"`, code(t, "hub", "internal/observe/condition.go")),
 	))
 }
 

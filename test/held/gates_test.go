@@ -1,4 +1,4 @@
-package chaos
+package held
 
 import (
 	"errors"
@@ -13,7 +13,7 @@ import (
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
 )
 
-// How long a gate may stay open wrongly, as docs/operations.md states it.
+// How long a gate may stay open wrongly, as docs/promises.md states it.
 const (
 	unreadLimit      = 90 * time.Second
 	silentWatchLimit = 3 * time.Minute

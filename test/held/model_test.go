@@ -1,8 +1,7 @@
-package chaos
+package held
 
 import (
 	"fmt"
-	"math/rand/v2"
 
 	configv1 "github.com/openshift/api/config/v1"
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
@@ -30,14 +29,9 @@ type model struct {
 	name string
 	// identity is in every version and reason, so that a fact on the wrong cluster shows.
 	identity int
-	// mayRelease is false for a cluster that never spans three zones, whose pin must therefore stay.
-	mayRelease bool
 
 	layout, patch, blocker int
 	degraded, delayed      bool
-
-	// muted is true while a watch may be silent, and terminating while a finalizer holds the deleted object.
-	muted, terminating bool
 
 	timer   *gateTimer
 	spoke   *simulator.Spoke
@@ -52,9 +46,6 @@ func (m *model) register(scene *testbed.Scene) {
 
 // mustClose lists the gates that may not be open, given what the spoke really holds.
 func (m *model) mustClose() (closed []string) {
-	if m.terminating {
-		return allGates
-	}
 	if m.blocker > 0 {
 		closed = append(closed, "upgradeable", "upgrade-ready")
 	}
@@ -62,31 +53,6 @@ func (m *model) mustClose() (closed []string) {
 		closed = append(closed, "etcd-safe-to-scale", "upgrade-ready", "patch-ready", "replace-ready")
 	}
 	return closed
-}
-
-func (m *model) tellTimer() {
-	limit := unreadLimit
-	if m.muted {
-		limit = silentWatchLimit
-	}
-	m.timer.setTruth(m.mustClose(), limit)
-}
-
-func (m *model) mutate(random *rand.Rand) {
-	switch random.IntN(5) {
-	case 0:
-		if m.layout = random.IntN(len(layouts)); !m.mayRelease {
-			m.layout %= threeZones
-		}
-	case 1:
-		m.patch++
-	case 2:
-		m.blocker = random.IntN(3)
-	case 3:
-		m.degraded = !m.degraded
-	default:
-		m.delayed = !m.delayed
-	}
 }
 
 func (m *model) version() string { return fmt.Sprintf("4.%d.%d", m.identity, m.patch) }

@@ -1,4 +1,4 @@
-package chaos
+package held
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
 )
 
-const identityLabel = "chaos.example.com/identity"
+const identityLabel = "held.example.com/identity"
 
 // Every cluster in this test has these for good, once it has been read.
 var permanentFacts = []string{

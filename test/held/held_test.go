@@ -1,10 +1,14 @@
-package chaos
+// Package held holds each of several faults on a cluster until its gates close, with real servers and the
+// default timers, and fails past the promised bounds.
+package held
 
 import (
 	"context"
 	"errors"
+	"flag"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -24,6 +28,14 @@ const (
 	// Each fault begins at a random point of the agent's timers.
 	longestLull = 40 * time.Second
 )
+
+var (
+	seed = flag.Uint64("held.seed", 1, "seed of the moments at which the faults begin")
+	must = testbed.Must
+	hub  *testbed.Hub
+)
+
+func TestMain(m *testing.M) { os.Exit(testbed.RunWithHub(m, &hub)) }
 
 // victim is a cluster with an agent to itself, on the default flags.
 type victim struct {
@@ -87,30 +99,25 @@ func withholdSecrets(response http.ResponseWriter, request *http.Request) bool {
 	return withheld
 }
 
-// TestHeldFaults measures what TestChaos cannot. There a fault soon heals, and each new agent reads
-// every cluster afresh. Here only the agent's own timers, or the watchdog, can close a gate.
+// In TestHeldFaults, only the agent's own timers, or the watchdog, can close a gate.
 func TestHeldFaults(t *testing.T) {
 	wait.Slow(t, "waits for the default timers")
 	t.Parallel()
-	steady, err := testbed.StartHub(t.Context())
-	must(t, err)
-	t.Cleanup(func() { must(t, steady.Stop()) })
-	watchdog, err := steady.StartWatchdog(t.Context(), "--stale-after="+staleAfter.String())
+	watchdog, err := hub.StartWatchdog(t.Context(), "--stale-after="+staleAfter.String())
 	must(t, err)
 	t.Cleanup(watchdog.Kill)
 
 	// The subtests mostly sleep, so they all run at once whatever -parallel says.
 	var running sync.WaitGroup
-	end := time.Now().Add(*duration)
 	for i, fault := range heldFaults {
 		running.Go(func() {
-			t.Run(fault.name, func(t *testing.T) { fault.repeat(t, steady.NewScene(t), rand.New(rand.NewPCG(*seed, uint64(i))), end) })
+			t.Run(fault.name, func(t *testing.T) { fault.hold(t, hub.NewScene(t), rand.New(rand.NewPCG(*seed, uint64(i)))) })
 		})
 	}
 	running.Wait()
 }
 
-func (f heldFault) repeat(t *testing.T, scene *testbed.Scene, random *rand.Rand, end time.Time) {
+func (f heldFault) hold(t *testing.T, scene *testbed.Scene, random *rand.Rand) {
 	v := &victim{model: &model{name: "c", identity: 18, layout: threeZones, timer: newGateTimer()}, t: t, scene: scene}
 	var err error
 	v.gateway, err = scene.StartGateway()
@@ -123,32 +130,29 @@ func (f heldFault) repeat(t *testing.T, scene *testbed.Scene, random *rand.Rand,
 	defer stop()
 	watching.Go(func() { checkEveryVersion(ctx, t, scene, func(string) *gateTimer { return v.timer }) })
 
-	var longest time.Duration
-	rounds := 0
-	for ; rounds == 0 || time.Until(end) > longest; rounds++ {
-		v.reopen()
-		time.Sleep(time.Duration(random.Int64N(int64(longestLull))))
-		must(t, v.cluster.Labels().Check(v.wantLabels("")))
-		if f.readable {
-			f.begin(v)
-			v.blocker, v.degraded = 1, true
-			v.timer.setTruth(v.mustClose(), f.limit)
-			v.spoke.Set(v.objects())
-		} else {
-			v.timer.setTruth(allGates, f.limit)
-			f.begin(v)
-		}
-		must(t, wait.Until(2*f.limit, func() error {
-			if _, stillWrong, _ := v.timer.result(); stillWrong {
-				return errors.New("a gate is still open")
-			}
-			return nil
-		}))
-		if longest, _, err = v.timer.result(); err != nil || longest == 0 {
-			t.Fatalf("after %s: %v", longest, err)
-		}
+	v.reopen()
+	time.Sleep(time.Duration(random.Int64N(int64(longestLull))))
+	must(t, v.cluster.Labels().Check(v.wantLabels("")))
+	if f.readable {
+		f.begin(v)
+		v.blocker, v.degraded = 1, true
+		v.timer.setTruth(v.mustClose(), f.limit)
+		v.spoke.Set(v.objects())
+	} else {
+		v.timer.setTruth(allGates, f.limit)
+		f.begin(v)
 	}
-	t.Logf("a gate was wrongly open for at most %s of the %s allowed, in %d rounds", longest.Round(time.Second), f.limit, rounds)
+	must(t, wait.Until(2*f.limit, func() error {
+		if _, stillWrong, _ := v.timer.result(); stillWrong {
+			return errors.New("a gate is still open")
+		}
+		return nil
+	}))
+	longest, _, err := v.timer.result()
+	if err != nil || longest == 0 {
+		t.Fatalf("after %s: %v", longest, err)
+	}
+	t.Logf("a gate was wrongly open for at most %s of the %s allowed", longest.Round(time.Second), f.limit)
 }
 
 func (v *victim) startAgent() {
