@@ -48,7 +48,7 @@ type Options struct {
 
 	// Settle is how long a cause must stay away before its label goes.
 	Settle time.Duration
-	// Accept has the causes, separated by commas, that hold back no cluster's update.
+	// Accept has the entries, separated by commas, that hold back no cluster's update.
 	Accept string
 
 	AllowInsecureTLS bool
@@ -95,7 +95,7 @@ func (o *Options) BindFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.UnreachableAfter, "unreachable-after", o.UnreachableAfter, "How long an outage must last to change a cluster's state.")
 	flags.DurationVar(&o.RefreshInterval, "refresh-interval", o.RefreshInterval, "Longest time between reads of what is not watched.")
 	flags.DurationVar(&o.Settle, "settle", o.Settle, "How long a cause that stood in an update's way must stay away before its label goes.")
-	flags.Func("accept", "`CAUSES`, separated by commas, that hold back no cluster's update, such as DrainBlocked,PoolPaused. May be repeated.", func(causes string) error {
+	flags.Func("accept", "`ENTRIES` of the form CAUSE[:SUBJECT][@DATE], separated by commas, that hold back no cluster's update, such as DrainBlocked:vms-*/*. May be repeated.", func(causes string) error {
 		o.Accept += "," + causes
 		return nil
 	})

@@ -49,7 +49,8 @@ type check struct {
 	find func(*cluster) []readiness.Subject
 	// unclear, if set, says why the facts cannot show that the cause is absent, or is empty if they can.
 	unclear func(*source.Facts) string
-	// advice says what to do. NAME in it stands for the subjects. adviceOn, if set, replaces it.
+	// advice says what to do. NAME in it stands for the subjects, and ENTRY for the entries that would accept
+	// them. adviceOn, if set, replaces it.
 	advice   string
 	adviceOn func([]readiness.Subject) string
 
@@ -58,6 +59,8 @@ type check struct {
 	minorOnlyOn func(*source.Facts) bool
 	// enforced is true if the cluster itself would refuse the update, so that the cause cannot be accepted.
 	enforced bool
+	// hangsOn, if set, picks the subjects that cannot be accepted, since no update could finish.
+	hangsOn func(subject string) bool
 	// passes is true if it ends with nobody's help.
 	passes bool
 }
@@ -69,25 +72,6 @@ func Names() []readiness.Name {
 		names[i] = c.name
 	}
 	return names
-}
-
-// Needs lists the sources without which there is no verdict on one kind of update.
-func Needs(kind readiness.Kind) []*source.Source {
-	return slices.DeleteFunc(slices.Clone(source.All), func(s *source.Source) bool {
-		return !s.Required && !slices.ContainsFunc(table, func(c *check) bool {
-			return slices.Contains(c.needs, s) && (kind == readiness.Minor || !c.minorOnly)
-		})
-	})
-}
-
-// UncheckedFor returns the unchecked sources that the verdict on one kind of update needs. status may be nil.
-func UncheckedFor(status *readiness.Status, kind readiness.Kind) (unchecked []readiness.Unchecked) {
-	for _, u := range cmp.Or(status, &readiness.Status{}).Unchecked {
-		if slices.ContainsFunc(Needs(kind), func(s *source.Source) bool { return s.Name == u.Source }) {
-			unchecked = append(unchecked, u)
-		}
-	}
-	return unchecked
 }
 
 // Reading is what is known of a cluster at one time.
@@ -122,7 +106,7 @@ const maxNameBytes = 63 + 1 + 253
 // subject makes a spoke's text fit for a report.
 func subject(name, reason, detail string, since time.Time) readiness.Subject {
 	return readiness.Subject{
-		Name: text.Line(name, maxNameBytes), Reason: text.Line(reason, text.MaxLineBytes), Detail: text.Line(detail, text.MaxLineBytes), Since: text.Time(since),
+		Name: text.Line(name, maxNameBytes), Reason: text.Line(reason, text.MaxLineBytes), Detail: text.Line(detail, source.MaxMessageBytes), Since: text.Time(since),
 	}
 }
 
@@ -132,19 +116,31 @@ func oldestFirst(subjects []readiness.Subject) []readiness.Subject {
 	return subjects
 }
 
-// advise completes the check's command. People paste it into a shell, and the names in it come from
-// a spoke, so a name is used only if it is one that Kubernetes allows.
+// advise is about the subjects that are not accepted.
 func (c *check) advise(subjects []readiness.Subject) string {
+	subjects = slices.DeleteFunc(slices.Clone(subjects), func(s readiness.Subject) bool { return s.Accepted })
 	if c.adviceOn != nil {
 		return c.adviceOn(subjects)
 	}
-	var names []string
+	return fillIn(c.advice, c.name, subjects)
+}
+
+// fillIn completes a piece of advice. People paste it into a shell, and the names in it come from a spoke,
+// so a name is used only if it can mean nothing else there.
+func fillIn(advice string, cause readiness.Name, subjects []readiness.Subject) string {
+	var names, entries []string
 	for _, s := range subjects {
 		if len(validation.IsDNS1123Subdomain(s.Name)) == 0 {
 			names = append(names, s.Name)
 		}
+		if subjectPattern.MatchString(s.Name) && !strings.Contains(s.Name, "*") {
+			entries = append(entries, string(cause)+":"+s.Name)
+		}
 	}
-	return strings.Replace(c.advice, "NAME", cmp.Or(strings.Join(names, " "), "NAME"), 1)
+	return strings.NewReplacer(
+		"NAME", cmp.Or(strings.Join(names, " "), "NAME"),
+		"ENTRY", cmp.Or(strings.Join(entries, ","), string(cause)+":SUBJECT"),
+	).Replace(advice)
 }
 
 // knowsTopology is also true if the last report has told it. Old clusters have none.

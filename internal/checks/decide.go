@@ -8,7 +8,6 @@ import (
 	"github.com/spokewatch/spokewatch/internal/observe/source"
 	"github.com/spokewatch/spokewatch/internal/text"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
-	"github.com/spokewatch/spokewatch/pkg/wellknown"
 )
 
 const (
@@ -20,7 +19,7 @@ const (
 
 // Policy is what an agent applies to all its clusters.
 type Policy struct {
-	// Accept has the causes that hold back no update, separated by commas. Whoever sets it checks it with ParseAccept.
+	// Accept has the entries that hold for every cluster. Whoever sets it checks it with ParseAccept.
 	Accept string
 	// Settle is how long a cause must stay away before it goes.
 	Settle time.Duration
@@ -61,32 +60,30 @@ func (f *Findings) Decide(last *readiness.Status, r Reading, settings Settings) 
 	}
 	last = cmp.Or(last, &readiness.Status{})
 	d := &decider{cluster: cluster{Reading: r}, Settings: settings, findings: f, last: last}
+	acceptProblem := d.readAccepted()
 	d.settle()
 
-	next := &readiness.Status{Upgrade: last.Upgrade, Patch: last.Patch, Channel: last.Channel, UpdateState: d.updateState()}
+	next := &readiness.Status{Upgrade: last.Upgrade, Patch: last.Patch, Channel: last.Channel, UpdateState: d.updateState(), AcceptProblem: acceptProblem}
 	if r.Has(source.ClusterVersion) {
 		next.Upgrade.Offer, next.Patch.Offer, next.Channel = r.Version.Minor, r.Version.Patch, r.Version.Upgrade.Channel
 	}
-	accepted, err := ParseAccept(settings.Annotations[wellknown.AnnotationAccept])
-	if err != nil {
-		next.AcceptProblem = "Part of annotation " + wellknown.AnnotationAccept + " is ignored: " + err.Error() + "."
-	}
-	everywhere, _ := ParseAccept(settings.Accept) // Whoever sets it has checked it.
 	// When a label changes there is a write anyway, and fresh details cost nothing.
-	fresh := settings.Resync || next.UpdateState != last.UpdateState ||
-		slices.ContainsFunc(table, func(c *check) bool { return (f.byCause[c.name] == nil) != (last.Cause(c.name) == nil) })
+	fresh := settings.Resync || next.UpdateState != last.UpdateState
+	for _, c := range table {
+		found, old := f.byCause[c.name], last.Cause(c.name)
+		if found != nil {
+			found.accepted = f.accepted.cause(c, found)
+		}
+		fresh = fresh || (found == nil) != (old == nil) || found != nil && found.accepted != (old.Handling == readiness.Accepted)
+	}
 	for _, c := range table {
 		if f.byCause[c.name] != nil {
-			cause := d.describe(c, fresh, next.UpdateState)
-			if slices.Contains(accepted, c.name) || slices.Contains(everywhere, c.name) {
-				cause.Handling, cause.HoldsBack = readiness.Accepted, nil
-			}
-			next.Causes = append(next.Causes, cause)
+			next.Causes = append(next.Causes, d.describe(c, fresh, next.UpdateState))
 		}
 	}
 	next.Update = d.describeUpdate(next)
 	d.listUnchecked(next)
-	judge(next)
+	f.judge(next)
 	return next, d.due
 }
 
@@ -101,7 +98,7 @@ func (d *decider) describe(c *check, fresh bool, update readiness.UpdateState) r
 	cause := readiness.Cause{Name: c.name, Handling: readiness.Act, HoldsBack: []readiness.Kind{readiness.Minor, readiness.Patch}, Since: text.Time(old.Since)}
 	// In an update that is going well, operators and nodes are unhealthy in turn.
 	busy := update == readiness.ControlPlane || update == readiness.NodesRolling
-	if cause.Subjects, cause.More = d.nameSubjects(found, old.Subjects, fresh, busy); found.inherited {
+	if cause.Subjects, cause.More = d.nameSubjects(c, old.Subjects, fresh, busy); found.inherited {
 		cause.More = old.More
 	}
 	if first := slices.IndexFunc(cause.Subjects, func(s readiness.Subject) bool { return !s.Since.IsZero() }); first >= 0 {
@@ -124,12 +121,21 @@ func (d *decider) describe(c *check, fresh bool, update readiness.UpdateState) r
 	if c.passes {
 		cause.Handling = readiness.Wait
 	}
+	if found.accepted {
+		cause.Handling, cause.HoldsBack = readiness.Accepted, nil
+	}
 	return cause
 }
 
 // nameSubjects chooses the few subjects that a report names, at a cost of few writes: one that is named
 // already stays as it is until its change has settled. A new one is named at once, unless the cluster is busy.
-func (d *decider) nameSubjects(found *finding, named []readiness.Subject, fresh, busy bool) (subjects []readiness.Subject, more bool) {
+// Those that are not accepted go first.
+func (d *decider) nameSubjects(c *check, named []readiness.Subject, fresh, busy bool) (subjects []readiness.Subject, more bool) {
+	found := d.findings.byCause[c.name]
+	named = slices.Clone(named)
+	for i := range named {
+		named[i].Accepted = false
+	}
 	var kept, added []readiness.Subject
 	for _, s := range found.sightings {
 		switch i := slices.IndexFunc(named, func(n readiness.Subject) bool { return n.Name == s.Name }); {
@@ -145,8 +151,20 @@ func (d *decider) nameSubjects(found *finding, named []readiness.Subject, fresh,
 		}
 	}
 	subjects = append(kept, added...)
-	if len(subjects) == 0 && len(found.sightings) > 0 {
-		subjects = append(subjects, found.sightings[0].Subject)
+	// A cause always names something that is a reason for its label, even if that is only settling.
+	tells := func(s readiness.Subject) bool { return found.accepted || !d.findings.accepted.subject(c, s.Name) }
+	if i := slices.IndexFunc(found.sightings, func(s sighting) bool { return tells(s.Subject) }); i >= 0 && !slices.ContainsFunc(subjects, tells) {
+		subjects = append(subjects, found.sightings[i].Subject)
 	}
-	return oldestFirst(slices.Clone(subjects[:min(len(subjects), maxSubjects)])), len(subjects) > maxSubjects
+	var first, rest []readiness.Subject
+	for _, s := range subjects {
+		if s.Accepted = !tells(s); s.Accepted {
+			rest = append(rest, s)
+		} else {
+			first = append(first, s)
+		}
+	}
+	first = first[:min(len(first), maxSubjects)]
+	rest = rest[:min(len(rest), maxSubjects-len(first))]
+	return slices.Concat(oldestFirst(first), oldestFirst(rest)), len(subjects) > maxSubjects
 }

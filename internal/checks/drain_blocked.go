@@ -11,7 +11,7 @@ const DrainBlocked readiness.Name = "DrainBlocked"
 var drainBlocked = &check{
 	name:   DrainBlocked,
 	needs:  []*source.Source{source.Budgets, source.Infrastructure},
-	advice: "Add replicas or loosen each PodDisruptionBudget so that nodes can drain, or accept this cause if the budget is meant to block, as a virtual machine's is.",
+	advice: "Add replicas or loosen each PodDisruptionBudget so that nodes can drain, or accept ENTRY if the budget is meant to block, as a virtual machine's is.",
 	find: func(c *cluster) (found []readiness.Subject) {
 		if !c.knowsTopology() || c.SingleNode() {
 			return nil

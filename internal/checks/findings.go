@@ -16,6 +16,8 @@ const maxSettling = 256
 // The times stay in memory: in the report they would make every flap a write. The zero value is empty.
 type Findings struct {
 	byCause map[readiness.Name]*finding
+	// accepted has the entries that were in force at the last decision.
+	accepted Accepted
 }
 
 type finding struct {
@@ -25,7 +27,11 @@ type finding struct {
 	goneAt time.Time
 	// inherited is true of a cause that this process has only found on the hub.
 	inherited bool
-	// unwritten is true until the cause has been published.
+	// incomplete is true while it may have subjects that the hub did not name.
+	incomplete bool
+	// accepted is true if it was at the last decision, and no subject that is not has come since.
+	accepted bool
+	// unwritten is true until the cause has been published, and again from when it stops being accepted.
 	unwritten bool
 }
 
@@ -54,13 +60,14 @@ func Inherit(last *readiness.Status, labels map[string]string) Findings {
 	for _, c := range table {
 		switch cause := last.Cause(c.name); {
 		case cause != nil:
-			inherited := &finding{inherited: true}
+			inherited := &finding{inherited: true, accepted: cause.Handling == readiness.Accepted}
+			inherited.incomplete = cause.More || len(cause.Subjects) == 0 || len(cause.Subjects) > maxSubjects
 			for _, s := range cause.Subjects[:min(len(cause.Subjects), maxSubjects)] {
 				inherited.sightings = append(inherited.sightings, sighting{Subject: subject(s.Name, s.Reason, s.Detail, s.Since)})
 			}
 			f.byCause[c.name] = inherited
 		case (last == nil || last.UpdateState == "") && labels[wellknown.CauseLabelPrefix+string(c.name)] != "":
-			f.byCause[c.name] = &finding{inherited: true}
+			f.byCause[c.name] = &finding{inherited: true, incomplete: true}
 		}
 	}
 	return f
@@ -85,7 +92,10 @@ func (f *Findings) Note(r Reading, fresh func(*source.Source) bool) (due time.Ti
 			}
 			f.byCause[check.name] = c.found
 		}
-		c.found.see(subjects, r.Now)
+		decided := c.found.accepted && f.accepted != nil
+		if c.found.see(subjects, r.Now); decided && !f.accepted.cause(check, c.found) {
+			c.found.accepted, c.found.unwritten = false, true
+		}
 	}
 	return c.due
 }
@@ -131,7 +141,7 @@ func (f *finding) see(subjects []readiness.Subject, now time.Time) {
 	}
 	f.sightings, f.inherited = next, false
 	if len(subjects) > 0 {
-		f.goneAt = time.Time{}
+		f.goneAt, f.incomplete = time.Time{}, false
 	} else if f.goneAt.IsZero() {
 		f.goneAt = now
 	}
@@ -147,13 +157,19 @@ func (f *Findings) Unwritten() bool {
 	return false
 }
 
-// Written notes that these causes are on the hub. One that has gone meanwhile starts to settle now, and
+// Written notes that these causes are on the hub. Whatever has gone meanwhile starts to settle now, and
 // settling then reports that the findings need another look.
 func (f *Findings) Written(status *readiness.Status, now time.Time) (settling bool) {
 	for name, found := range f.byCause {
-		if found.unwritten && status.Cause(name) != nil {
-			if found.unwritten = false; !found.holds() {
-				found.goneAt, settling = now, true
+		if cause := status.Cause(name); !found.unwritten || cause == nil || cause.Handling == readiness.Accepted && !found.accepted {
+			continue
+		}
+		if found.unwritten = false; !found.holds() {
+			found.goneAt, settling = now, true
+		}
+		for i := range found.sightings {
+			if s := &found.sightings[i]; !s.goneAt.IsZero() {
+				s.goneAt, settling = now, true
 			}
 		}
 	}
@@ -165,7 +181,7 @@ func (d *decider) settle() {
 	for _, c := range table {
 		found := d.findings.byCause[c.name]
 		switch {
-		case found == nil:
+		case found == nil, found.holds() && found.unwritten && !d.Resync:
 		case found.holds():
 			found.sightings = slices.DeleteFunc(found.sightings, func(s sighting) bool { return !s.goneAt.IsZero() && d.settled(s.goneAt) })
 		case !found.unwritten && d.lasted(found.goneAt, d.Settle), d.Resync && !slices.ContainsFunc(c.needs, d.inTrouble):

@@ -13,7 +13,7 @@ const NodeNotReady readiness.Name = "NodeNotReady"
 var nodeNotReady = &check{
 	name:   NodeNotReady,
 	needs:  []*source.Source{source.Nodes},
-	advice: "Bring each node back, or replace it: oc describe node NAME",
+	advice: "Accept ENTRY if the update can do without, or bring each node back or replace it: oc describe node NAME",
 	find:   findNotReadyNodes,
 }
 

@@ -19,7 +19,7 @@ var operatorNotUpgradeable = &check{
 	find: func(c *cluster) (found []readiness.Subject) {
 		for _, operator := range c.Operators {
 			if objection := operator.Conditions.Find("Upgradeable", metav1.ConditionFalse); objection != nil {
-				found = append(found, subject(operator.Name, objection.Reason, "", objection.Since))
+				found = append(found, subject(operator.Name, objection.Reason, objection.Message, objection.Since))
 			}
 		}
 		return oldestFirst(found)

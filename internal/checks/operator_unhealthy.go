@@ -13,7 +13,7 @@ const OperatorUnhealthy readiness.Name = "OperatorUnhealthy"
 var operatorUnhealthy = &check{
 	name:   OperatorUnhealthy,
 	needs:  []*source.Source{source.ClusterOperators},
-	advice: "Repair each operator, starting from its conditions: oc describe clusteroperator NAME",
+	advice: "Accept ENTRY if the update can do without, or repair each operator, starting from its conditions: oc describe clusteroperator NAME",
 	find: func(c *cluster) (found []readiness.Subject) {
 		for _, operator := range c.Operators {
 			if down := operator.Conditions.Find("Available", metav1.ConditionFalse); down != nil {

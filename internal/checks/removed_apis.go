@@ -15,7 +15,7 @@ var removedAPIs = &check{
 	name:      RemovedAPIs,
 	needs:     []*source.Source{source.APIs, source.ClusterVersion},
 	minorOnly: true,
-	advice:    "Move each caller to a newer API. The cause goes a day after the last call: oc get apirequestcount NAME -o yaml",
+	advice:    "Move each caller to a newer API, or accept ENTRY if it can do without. The cause goes a day after the last call: oc get apirequestcount NAME -o yaml",
 	find: func(c *cluster) (found []readiness.Subject) {
 		// OpenShift 4.N runs Kubernetes 1.(N+13). An update moves the API server first, and until it ends both versions count.
 		next := release.Minor{X: c.APIs.Kubernetes.X, Y: c.APIs.Kubernetes.Y + 1}

@@ -16,7 +16,7 @@ func (d *decider) listUnchecked(next *readiness.Status) {
 		addUnchecked(next, name, problem)
 	}
 	for _, c := range table {
-		if c.unclear == nil {
+		if c.unclear == nil || d.findings.accepted.waives(c) {
 			continue
 		}
 		name, problem := c.needs[0].Name, c.whyUnclear(d.Reading)
@@ -33,11 +33,11 @@ func (d *decider) listUnchecked(next *readiness.Status) {
 const NoAnswer = "It has not answered yet."
 
 // Await makes the verdicts that need these sources unknown, since those have yet to answer.
-func Await(s *readiness.Status, sources []*source.Source) {
+func (f *Findings) Await(s *readiness.Status, sources []*source.Source) {
 	for _, awaited := range sources {
 		addUnchecked(s, awaited.Name, NoAnswer)
 	}
-	judge(s)
+	f.judge(s)
 }
 
 func indexOfUnchecked(s *readiness.Status, name readiness.SourceName) int {
@@ -52,7 +52,10 @@ func addUnchecked(s *readiness.Status, name readiness.SourceName, problem string
 }
 
 // judge gives both verdicts, from the causes, the unchecked sources and the targets.
-func judge(s *readiness.Status) {
+func (f *Findings) judge(s *readiness.Status) {
+	for i, u := range s.Unchecked {
+		s.Unchecked[i].WaivedFor = f.accepted.waivedFor(u.Source)
+	}
 	var minor, patch string
 	s.Upgrade.Ready, minor = verdict(s, readiness.Minor, "minor upgrade")
 	s.Patch.Ready, patch = verdict(s, readiness.Patch, "patch update")

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/spokewatch/spokewatch/internal/checks"
 	"github.com/spokewatch/spokewatch/internal/observe/source"
 	"github.com/spokewatch/spokewatch/internal/text"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
@@ -23,9 +22,9 @@ func (r *Record) Vouches(gate string, now time.Time) bool {
 func (r *Record) neededBy(gate string) []*source.Source {
 	switch gate {
 	case wellknown.LabelUpgradeReady:
-		return checks.Needs(readiness.Minor)
+		return r.Findings.Needs(readiness.Minor)
 	case wellknown.LabelPatchReady:
-		return checks.Needs(readiness.Patch)
+		return r.Findings.Needs(readiness.Patch)
 	case wellknown.LabelReplaceReady:
 		return append(r.required(), source.Pools)
 	}
@@ -51,7 +50,7 @@ func (r *Record) holdVerdicts(next *report.Report, labels map[string]string, now
 		stands := string(was.Ready) == labels[verdict.gate] && (was.Ready == is.Ready || was.Ready == readiness.Ready) &&
 			(is.Target == "" || text.LabelValue(is.Target) == labels[verdict.target])
 		if !stands && (is.Ready == readiness.Ready || is.Ready == readiness.NoTarget) {
-			checks.Await(next.Readiness, r.awaited(r.neededBy(verdict.gate), now))
+			r.Findings.Await(next.Readiness, r.awaited(r.neededBy(verdict.gate), now))
 		}
 	}
 	stands := r.Last.Replace != nil && r.Last.Replace.Ready == readiness.Ready && labels[wellknown.LabelReplaceReady] == string(readiness.Ready)

@@ -39,7 +39,7 @@ type Status struct {
 	Patch     Answer      `json:"patch"`
 	Causes    []Cause     `json:"causes,omitempty"`
 	Unchecked []Unchecked `json:"unchecked,omitempty"`
-	// AcceptProblem says which names in the accept annotation were ignored, and why.
+	// AcceptProblem says which entries of the accept annotation were ignored, and why.
 	AcceptProblem string `json:"acceptProblem,omitempty"`
 	Channel       string `json:"channel,omitempty"`
 	// UpdateState is empty until ClusterVersion has been read.
@@ -74,9 +74,10 @@ type Cause struct {
 	Handling Handling `json:"handling"`
 	// HoldsBack is empty for a cause that is accepted.
 	HoldsBack []Kind `json:"holdsBack,omitempty"`
-	// Since is the earliest time among Subjects. Where the spoke gives none, it is when the cause was first seen.
+	// Since is the first time among Subjects. Where the spoke gives none, it is when the cause was first seen.
 	Since time.Time `json:"since,omitzero"`
-	// Subjects are the few oldest things that the cause is about, and More is true if there are others.
+	// Subjects are the few oldest things that the cause is about, with those that are accepted last.
+	// More is true if there are others.
 	Subjects []Subject `json:"subjects,omitempty"`
 	More     bool      `json:"more,omitempty"`
 	// Advice says what to do.
@@ -91,6 +92,8 @@ type Subject struct {
 	// Detail is one line, such as a condition's message or an API's callers.
 	Detail string    `json:"detail,omitempty"`
 	Since  time.Time `json:"since,omitzero"`
+	// Accepted is set only in a cause that is not accepted as a whole.
+	Accepted bool `json:"accepted,omitempty"`
 }
 
 // String gives all but the time, as in "etcd (EtcdMembers_UnhealthyMembers): Degraded".
@@ -98,6 +101,9 @@ func (s Subject) String() string {
 	line := s.Name
 	if s.Reason != "" {
 		line += " (" + s.Reason + ")"
+	}
+	if s.Accepted {
+		line += " (accepted)"
 	}
 	if s.Detail != "" {
 		line += ": " + s.Detail
@@ -112,6 +118,8 @@ type SourceName string
 type Unchecked struct {
 	Source  SourceName `json:"source"`
 	Problem string     `json:"problem,omitempty"`
+	// WaivedFor has the kinds of update that do without it, since each cause that it could show is accepted.
+	WaivedFor []Kind `json:"waivedFor,omitempty"`
 }
 
 // Answer returns the answer for one kind of update. A nil Status has only an Unknown verdict.

@@ -14,5 +14,5 @@ const (
 	CauseLabelPrefix = "cause.spokewatch.io/"
 )
 
-// AnnotationAccept lists causes, separated by commas, that are to hold back no update of this cluster.
+// AnnotationAccept lists what is to hold back no update of this cluster, as CAUSE[:SUBJECT][@DATE], separated by commas.
 const AnnotationAccept = Prefix + "accept"

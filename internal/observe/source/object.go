@@ -12,6 +12,9 @@ import (
 // maxConditions is well above what any real object has.
 const maxConditions = 32
 
+// MaxMessageBytes has room for OLM to name several operators that cap the version.
+const MaxMessageBytes = 2 * text.MaxLineBytes
+
 // metadata is the part of any object's metadata that is read.
 type metadata struct {
 	Name              string      `json:"name"`
@@ -19,12 +22,12 @@ type metadata struct {
 	CreationTimestamp metav1.Time `json:"creationTimestamp"`
 }
 
-// condition is the part of any object's condition that is read. A message is left out, since most
-// hold counts and times.
+// condition is the part of any object's condition that is read.
 type condition struct {
 	Type               string                 `json:"type"`
 	Status             metav1.ConditionStatus `json:"status"`
 	Reason             string                 `json:"reason"`
+	Message            string                 `json:"message"`
 	LastTransitionTime metav1.Time            `json:"lastTransitionTime"`
 }
 
@@ -34,6 +37,8 @@ type Condition struct {
 	Status metav1.ConditionStatus
 	Reason string
 	Since  time.Time
+	// Message is kept only for Upgradeable, where it says what to do. Most others hold counts and times.
+	Message string
 }
 
 // Conditions are those of one object.
@@ -50,7 +55,13 @@ func (all Conditions) Find(kind string, status metav1.ConditionStatus) *Conditio
 func keepConditions(all []condition, wanted func(condition) bool) (kept Conditions) {
 	for _, c := range all {
 		if wanted(c) && len(kept) < maxConditions {
-			kept = append(kept, Condition{text.Name(c.Type), metav1.ConditionStatus(text.Name(string(c.Status))), text.Name(c.Reason), text.Time(c.LastTransitionTime.Time)})
+			if c.Type != "Upgradeable" {
+				c.Message = ""
+			}
+			kept = append(kept, Condition{
+				text.Name(c.Type), metav1.ConditionStatus(text.Name(string(c.Status))), text.Name(c.Reason), text.Time(c.LastTransitionTime.Time),
+				text.Line(c.Message, MaxMessageBytes),
+			})
 		}
 	}
 	return kept

@@ -26,7 +26,10 @@ type Pool struct {
 }
 
 // ControlPlane reports whether the pool's nodes run etcd.
-func (p *Pool) ControlPlane() bool { return p.Name == "master" || p.Name == "arbiter" }
+func (p *Pool) ControlPlane() bool { return IsControlPlanePool(p.Name) }
+
+// IsControlPlanePool reports whether the nodes of the pool of this name run etcd.
+func IsControlPlanePool(name string) bool { return name == "master" || name == "arbiter" }
 
 // MayReboot reports whether a node of the pool may be restarting. Here a flicker is better than a missed
 // reboot: the names are equal during a rollback, and a paused pool says that it is not updating while a

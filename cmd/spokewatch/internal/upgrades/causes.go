@@ -33,19 +33,24 @@ func waitingOn(status *readiness.Status) string {
 }
 
 // Advice names what a cause is about, and says what to do. Where it ends in a command, nothing follows that.
-func Advice(cause readiness.Cause) string {
+func Advice(cause readiness.Cause) string { return advise(cause, false) }
+
+// advise can add each subject's detail, such as an operator's own message.
+func advise(cause readiness.Cause, detailed bool) string {
 	advice := cmp.Or(cause.Advice, "The report has no advice. Start from: oc adm upgrade")
 	var names []string
 	for _, subject := range cause.Subjects {
-		if subject.Reason != "" {
-			subject.Name += " (" + subject.Reason + ")"
+		if subject.Detail = strings.TrimSuffix(subject.Detail, "."); !detailed {
+			subject.Detail = ""
 		}
-		names = append(names, subject.Name)
+		if !subject.Accepted {
+			names = append(names, subject.String())
+		}
 	}
 	if len(names) == 0 {
 		return advice
 	}
-	if cause.More {
+	if cause.More && len(names) == len(cause.Subjects) {
 		names[len(names)-1] += " and others"
 	}
 	return strings.Join(names, ", ") + ". " + advice

@@ -128,7 +128,7 @@ func (i Item) detail() string {
 	}
 	var parts []string
 	for _, cause := range i.Holding() {
-		parts = append(parts, fmt.Sprintf("%s: %s", cause.Name, Advice(cause)))
+		parts = append(parts, fmt.Sprintf("%s: %s", cause.Name, advise(cause, cause.Name == checks.OperatorNotUpgradeable)))
 	}
 	for _, unchecked := range i.Unchecked {
 		parts = append(parts, fmt.Sprintf("%s: %s", unchecked.Source, unchecked.Problem))
