@@ -156,7 +156,8 @@ bench: build $(API_SERVER) $(CRDS)/.done ## Measure the agent on simulated fleet
 	@$(GO_BUILD) -o $(TOOLS)/baseline ./test/bench/baseline
 	@go run ./test/bench $(BENCHFLAGS)
 
-lint: $(TOOLS)/golangci-lint ## Run golangci-lint, which includes go vet, on every test too
+lint: $(TOOLS)/golangci-lint ## Run go vet and golangci-lint, on every test too
+	go vet -tags monitoring ./...
 	$(TOOLS)/golangci-lint run --build-tags monitoring ./...
 	cd build/image && $(TOOLS)/golangci-lint run ./...
 

@@ -75,7 +75,7 @@ func TestTheMarkKeepsTheFacts(t *testing.T) {
 					return
 				}
 				marked, err := report.Parse(annotation)
-				if err != nil || !strings.Contains(marked.Message, "namespace spokewatch has covered this cluster for 5m0s") || time.Since(marked.Since) > 2*slack {
+				if err != nil || !strings.Contains(marked.Message, "namespace spokewatch has vouched for this cluster for 5m0s") || time.Since(marked.Since) > 2*slack {
 					h.t.Fatalf("%v: %s", err, annotation)
 				}
 				want := stored
