@@ -172,6 +172,7 @@ func (c *connection) land(ctx context.Context, rd *reader, apply func(*source.Fa
 			if rd.source == source.ClusterVersion {
 				c.followTriggers(r)
 			}
+			c.wakeSpared(r)
 		}
 	})
 	if notify {
@@ -232,6 +233,16 @@ func (c *connection) followTriggers(r *Record) {
 			rd.poke()
 		}
 		rd.trigger = &trigger
+	}
+}
+
+// wakeSpared wakes each reader whose source the cluster has proved to need after all.
+func (c *connection) wakeSpared(r *Record) {
+	for _, rd := range c.readers {
+		if rd.spared && r.needs(rd.source) {
+			rd.spared = false
+			rd.poke()
+		}
 	}
 }
 

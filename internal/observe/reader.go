@@ -25,6 +25,8 @@ type reader struct {
 
 	// The record's lock guards these. failing is true if the latest attempt failed, and succeeded if any has not.
 	failing, succeeded bool
+	// spared is true while it waits for its refresh only because the cluster seems not to need its source.
+	spared bool
 	// trigger is the value of the source's Trigger when ClusterVersion was last read, or nil.
 	trigger *string
 
@@ -53,7 +55,7 @@ func (rd *reader) run(ctx context.Context) {
 			rd.failures++
 			rd.update(func(r *Record, now time.Time) {
 				rd.fail(r, rd, failure, sent, now)
-				if wait = rd.Refresh; r.needs(rd.source) {
+				if wait, rd.spared = rd.Refresh, !r.needs(rd.source); !rd.spared {
 					wait = r.untilRetry(timing.Backoff(rd.failures, maxBackoff), failure, now, rd.source)
 				}
 			})
@@ -106,7 +108,10 @@ func (rd *reader) heard(ctx context.Context, next time.Duration) {
 func (rd *reader) reread(ctx context.Context) (wait time.Duration, failure *remote.Failure) {
 	var known source.Facts
 	var needed bool
-	rd.update(func(r *Record, _ time.Time) { known, needed = r.facts, r.needs(rd.source) })
+	rd.update(func(r *Record, _ time.Time) {
+		known, needed = r.facts, r.needs(rd.source)
+		rd.spared = !needed
+	})
 	// Each wait is a little less than it might be, so that a fleet's reads spread out.
 	refresh := rd.Refresh - timing.Jitter(rd.Refresh/4)
 	if !needed {

@@ -52,10 +52,9 @@ func (a *Agent) follow(ctx context.Context, found found) time.Time {
 	}
 	access := a.resolve(ctx, c, e, demand)
 	notified := e.notified.Load()
-	decision, lookAgain, inherits := a.decide(found, e, access, demand)
+	decision, lookAgain, inherits, owed := a.decide(found, e, access, demand)
 	lookAgain = timing.Earliest(lookAgain, e.resync.nextStart(&c.Object), e.input.RetryAt)
 
-	var owed bool
 	if decision == nil {
 		a.census.Set(c.Name, c.Labels, false)
 	} else {
@@ -78,8 +77,9 @@ func (a *Agent) resolve(ctx context.Context, c *cluster.Cluster, e *entry, deman
 	return a.inputs.Resolve(ctx, c, &e.input, demand)
 }
 
-// decide does all that needs the record's lock. inherits is true while anything rests on what was found on the hub.
-func (a *Agent) decide(found found, e *entry, access inputs.Access, demand inputs.Demand) (_ *decide.Decision, lookAgain time.Time, inherits bool) {
+// decide does all that needs the record's lock. inherits is true while anything rests on what was found on the hub,
+// and newCause while a cause has been read and not published.
+func (a *Agent) decide(found found, e *entry, access inputs.Access, demand inputs.Demand) (_ *decide.Decision, lookAgain time.Time, inherits, newCause bool) {
 	c, now := found.cluster, time.Now()
 	e.record.Lock()
 	defer e.record.Unlock()
@@ -100,7 +100,7 @@ func (a *Agent) decide(found found, e *entry, access inputs.Access, demand input
 	decision, lookAgain := decide.Decide(e.record, &e.memory, in, now)
 	// A change on the spoke is no part of the work of starting up.
 	e.startUp = e.startUp && e.record.NewsAt.IsZero()
-	return decision, lookAgain, e.record.Inherits(now)
+	return decision, lookAgain, e.record.Inherits(now), e.record.Findings.Unwritten()
 }
 
 // leave disconnects a cluster that is gone, or is no longer this agent's. Its labels stay. orphan is its
