@@ -34,6 +34,8 @@ type object struct {
 type secret struct {
 	version int
 	data    map[string][]byte
+	// refusal, unless it is zero, is the status that a request for it gets.
+	refusal int
 }
 
 // hub is the hub's API server. The world's lock guards it.
@@ -172,6 +174,8 @@ func (w *world) RoundTrip(request *http.Request) (*http.Response, error) {
 	w.do(func() {
 		if stored = w.hub.secrets[parts[len(parts)-3]]; w.hub.withholdsSecrets {
 			response.StatusCode = http.StatusInternalServerError
+		} else if stored.refusal != 0 {
+			response.StatusCode = stored.refusal
 		}
 	})
 	body, err := json.Marshal(corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: parts[len(parts)-1], ResourceVersion: fmt.Sprint(stored.version)}, Data: stored.data})

@@ -208,6 +208,8 @@ func (p *process) secretVersion(_ context.Context, _ schema.GroupVersionKind, ke
 func (p *process) dial(ctx context.Context, endpoint *remote.Endpoint) (*remote.Conn, *remote.Failure) {
 	var to *spoke
 	p.do(func() {
+		// Credentials that a test has written by hand lead to the first cluster.
+		to = p.clusters[0].spoke
 		for known, s := range p.endpoints {
 			if known.Equal(endpoint) {
 				to = s
@@ -260,9 +262,9 @@ func (r reader) Get(ctx context.Context, key client.ObjectKey, into client.Objec
 		}
 		switch into := into.(type) {
 		case *hive.Deployment:
-			*into = *r.decoded[key].(*hive.Deployment).Trim(r.options.Scope, "")
+			*into = *r.decoded[key].(*hive.Deployment).Trim(r.options.Scope, r.options.Secret)
 		case *ocm.ManagedCluster:
-			*into = *r.decoded[key].(*ocm.ManagedCluster).Trim(r.options.Scope, "")
+			*into = *r.decoded[key].(*ocm.ManagedCluster).Trim(r.options.Scope, r.options.Secret)
 		}
 	})
 	return err

@@ -39,6 +39,9 @@ type spoke struct {
 	once    map[*resource]fault
 	wires   map[*wire]bool
 	watches map[*watch]bool
+	// scripts has objects that stand in for the truth's, and lists counts the requests that are not watches.
+	scripts []script
+	lists   map[*resource]int
 }
 
 func (s *spoke) now() truth { return s.history[len(s.history)-1] }
@@ -201,6 +204,9 @@ func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 			f = w.once[r]
 			delete(w.once, r)
 		}
+		if !query.Has("watch") {
+			w.lists[r]++
+		}
 		switch {
 		case w.frozen:
 			f = hangs
@@ -212,7 +218,7 @@ func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 			_, _ = fmt.Sscan(query.Get("resourceVersion"), &opened.version) // It is the one that a list gave.
 			w.watches[opened], response.Body = true, opened
 		default:
-			body := strings.Join(r.objects(w.now()), ",")
+			body := strings.Join(w.objectsAt(r, len(w.history)-1), ",")
 			if !r.single {
 				body = fmt.Sprintf(`{"kind":"List","metadata":{"resourceVersion":"%d"},"items":[%s]}`, len(w.history)-1, body)
 			} else if body == "" {
@@ -281,9 +287,12 @@ func (w *watch) Read(p []byte) (int, error) {
 
 func (w *watch) nextEvents(bookmarkDue bool) (events string) {
 	for events == "" && w.version < len(w.history)-1 {
-		before := w.resource.objects(w.history[w.version])
+		before, after := w.objectsAt(w.resource, w.version), w.objectsAt(w.resource, w.version+1)
 		w.version++
-		for _, object := range w.resource.objects(w.history[w.version]) {
+		for _, object := range before[min(len(before), len(after)):] {
+			events += `{"type":"DELETED","object":` + object + "}\n"
+		}
+		for _, object := range after {
 			if !slices.Contains(before, object) {
 				events += `{"type":"MODIFIED","object":` + object + "}\n"
 			}

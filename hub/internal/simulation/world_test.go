@@ -146,6 +146,7 @@ func (w *world) newSpoke(name string) *spoke {
 	return &spoke{
 		world: w, name: name, history: []truth{{id: "id-of-" + name, version: "4.18.1", zone: "us-east-1a"}},
 		faults: map[*resource]fault{}, once: map[*resource]fault{}, wires: map[*wire]bool{}, watches: map[*watch]bool{},
+		lists: map[*resource]int{},
 	}
 }
 
@@ -198,7 +199,7 @@ func (c *cluster) setSecret(to *spoke) {
 		endpoint, err := remote.ParseKubeconfig(kubeconfig, remote.Options{})
 		c.must(err)
 		c.endpoints[endpoint], c.leadsTo = to, to
-		c.hub.secrets[c.key.Namespace] = secret{c.hub.version, map[string][]byte{"kubeconfig": kubeconfig}}
+		c.hub.secrets[c.key.Namespace] = secret{version: c.hub.version, data: map[string][]byte{"kubeconfig": kubeconfig}}
 		c.logf("the Secret of %s leads to %s", c.name, to.name)
 		c.model.noteRedial(c)
 		c.announce(c.key)
