@@ -18,7 +18,7 @@ import (
 func TestASpokesTextNeverBecomesPartOfACommand(t *testing.T) {
 	facts := troubledBy()
 	facts.Gates = []source.Gate{{Key: "ack-4.18-'; reboot; '"}, {Key: "ack-4.18-look"}}
-	facts.Operators = []source.Operator{operatorWith("$(reboot)", "Available", "False"), operatorWith("dns", "Available", "False")}
+	facts.Operators = []source.Operator{operatorThatIsNot("$(reboot)", "Available"), operatorThatIsNot("dns", "Available")}
 	status := newFollower().see(facts)
 	for cause, want := range map[readiness.Name]string{
 		checks.AdminAck:          `-p '{"data":{"ack-4.18-look":"true"}}'`,

@@ -71,8 +71,8 @@ func verdictsAndCauses(s *readiness.Status) string {
 	return text
 }
 
-func operatorWith(name, kind string, status metav1.ConditionStatus) source.Operator {
-	return source.Operator{Name: name, Conditions: source.Conditions{{Type: kind, Status: status, Since: dawn.Add(-time.Hour)}}}
+func operatorThatIsNot(name, kind string) source.Operator {
+	return source.Operator{Name: name, Conditions: source.Conditions{{Type: kind, Status: metav1.ConditionFalse, Since: dawn.Add(-time.Hour)}}}
 }
 
 // troubledBy is a 4.18 cluster with releases of both kinds on offer, on which these causes hold.
@@ -89,7 +89,7 @@ func troubledBy(causes ...readiness.Name) source.Facts {
 		case checks.AdminAck:
 			facts.Gates = []source.Gate{{Key: "ack-4.18-look"}}
 		case checks.OperatorNotUpgradeable:
-			facts.Operators = append(facts.Operators, operatorWith("storage", "Upgradeable", "False"))
+			facts.Operators = append(facts.Operators, operatorThatIsNot("storage", "Upgradeable"))
 		case checks.Overrides:
 			version.Spec.Overrides = []configv1.ComponentOverride{{Name: "console", Unmanaged: true}}
 		case checks.NotUpgradeable:
@@ -101,7 +101,7 @@ func troubledBy(causes ...readiness.Name) source.Facts {
 		case checks.ReleaseRejected:
 			set("ReleaseAccepted", "False")
 		case checks.OperatorUnhealthy:
-			facts.Operators = append(facts.Operators, operatorWith("dns", "Available", "False"))
+			facts.Operators = append(facts.Operators, operatorThatIsNot("dns", "Available"))
 		case checks.PoolUpdating:
 			facts.Pools = append(facts.Pools, source.Pool{Name: "worker", Behind: true})
 		case checks.PoolPaused:
@@ -156,7 +156,7 @@ func TestASubjectIsNamedAtOnceAndGoesWhenItHasSettled(t *testing.T) {
 	}{{0, "a", "a"}, {10, "a b", "a b"}, {20, "b", "a b"}, {139, "b", "a b"}, {140, "b", "b"}, {150, "b c d e f g", "b c d e f more"}} {
 		facts := troubledBy()
 		for name := range strings.FieldsSeq(step.down) {
-			facts.Operators = append(facts.Operators, operatorWith(name, "Available", "False"))
+			facts.Operators = append(facts.Operators, operatorThatIsNot(name, "Available"))
 		}
 		f.now = dawn.Add(time.Duration(step.second) * time.Second)
 		cause := f.see(facts).Cause(checks.OperatorUnhealthy)

@@ -40,10 +40,10 @@ func (a *Agent) publish(ctx context.Context, c *cluster.Cluster, e *entry, decis
 	mirroring.Wait()
 
 	for write, result := range map[*decide.Write]publish.Result{&decision.Own: own, &decision.Mirror: mirrored} {
-		switch {
-		case result.Outcome == publish.Written:
+		switch result.Outcome {
+		case publish.Written:
 			e.memory.Sent(write)
-		case result.Outcome == publish.Postponed:
+		case publish.Postponed:
 			owed = owed || write.Closes() || decision.NewCause
 		}
 		if result.Refusal != nil {
