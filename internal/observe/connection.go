@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/spokewatch/spokewatch/internal/checks"
@@ -20,7 +19,9 @@ type connection struct {
 	conn *remote.Conn
 	// readers is in the order of source.All.
 	readers []*reader
-	cancel  context.CancelFunc
+	// wake tells the schedule that a reader has been poked.
+	wake   chan struct{}
+	cancel context.CancelFunc
 	// failure is why it has ended, or nil.
 	failure *remote.Failure
 	// readSince is when its first reading landed, or zero.
@@ -32,9 +33,9 @@ type connection struct {
 }
 
 func newConnection(l *Link) *connection {
-	c := &connection{Link: l, idTried: make(chan struct{}), idConfirmed: make(chan struct{})}
+	c := &connection{Link: l, wake: make(chan struct{}, 1), idTried: make(chan struct{}), idConfirmed: make(chan struct{})}
 	for _, s := range source.All {
-		c.readers = append(c.readers, &reader{connection: c, source: s, wake: make(chan struct{}, 1)})
+		c.readers = append(c.readers, &reader{connection: c, source: s})
 	}
 	return c
 }
@@ -67,11 +68,7 @@ func (c *connection) run(ctx context.Context) *remote.Failure {
 		return failure
 	}
 	defer c.conn.Close()
-	var readers sync.WaitGroup
-	for _, rd := range c.readers {
-		readers.Go(func() { rd.run(reading) })
-	}
-	readers.Wait()
+	c.schedule(reading)
 	if !c.readSince.IsZero() {
 		c.Connected(false)
 	}

@@ -9,19 +9,14 @@ import (
 	"github.com/spokewatch/spokewatch/internal/timing"
 )
 
-const (
-	// A watch that lasts this long was a working one, however it ends.
-	soundWatchAge = 5 * time.Second
-	// However often it is woken, a reader that waits for its refresh reads no more than once in this time.
-	minReadInterval = time.Second
-)
+// A watch that lasts this long was a working one, however it ends.
+const soundWatchAge = 5 * time.Second
 
 // reader follows one source over one connection.
 type reader struct {
 	*connection
 	source *source.Source
-	// wake has the source read again without waiting for its timer.
-	wake chan struct{}
+	turn
 
 	// The record's lock guards these. failing is true if the latest attempt failed, and succeeded if any has not.
 	failing, succeeded bool
@@ -30,52 +25,31 @@ type reader struct {
 	// trigger is the value of the source's Trigger when ClusterVersion was last read, or nil.
 	trigger *string
 
-	// These belong to the reader's own goroutine. failures and briefWatches count those in a row.
+	// Only the attempt that is under way uses these. failures and briefWatches count those in a row.
 	failures, briefWatches int
 	// refreshAt is when a probe will no longer do in place of a whole read.
 	refreshAt time.Time
 }
 
-func (rd *reader) poke() {
-	select {
-	case rd.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (rd *reader) run(ctx context.Context) {
-	attempt := rd.reread
+// attempt reads the source, and follows it if it is watched. It returns how long to wait before the next.
+func (rd *reader) attempt(ctx context.Context) time.Duration {
+	read, sent := rd.reread, time.Now()
 	if rd.source.Watch != nil {
-		attempt = rd.watch
+		read = rd.watch
 	}
-	for ctx.Err() == nil {
-		sent := time.Now()
-		wait, failure := attempt(ctx)
-		if failure != nil && ctx.Err() == nil {
-			rd.failures++
-			rd.update(func(r *Record, now time.Time) {
-				rd.fail(r, rd, failure, sent, now)
-				if wait, rd.spared = rd.Refresh, !r.needs(rd.source); !rd.spared {
-					wait = r.untilRetry(timing.Backoff(rd.failures, maxBackoff), failure, now, rd.source)
-				}
-			})
-			rd.Notify(false)
+	wait, failure := read(ctx)
+	if failure == nil || ctx.Err() != nil {
+		return wait
+	}
+	rd.failures++
+	rd.update(func(r *Record, now time.Time) {
+		rd.fail(r, rd, failure, sent, now)
+		if wait, rd.spared = rd.Refresh, !r.needs(rd.source); !rd.spared {
+			wait = r.untilRetry(timing.Backoff(rd.failures, maxBackoff), failure, now, rd.source)
 		}
-		rd.pause(ctx, wait, sent)
-	}
-}
-
-func (rd *reader) pause(ctx context.Context, wait time.Duration, sent time.Time) {
-	for timer := time.NewTimer(wait); ; {
-		select {
-		case <-rd.wake:
-			timer.Reset(time.Until(sent.Add(minReadInterval)))
-		case <-timer.C:
-			return
-		case <-ctx.Done():
-			return
-		}
-	}
+	})
+	rd.Notify(false)
+	return wait
 }
 
 // take lands a reading. If it may be another cluster's, take returns false when it is worth reading again.
