@@ -48,6 +48,8 @@ type Options struct {
 
 	// Settle is how long a cause must stay away before its label goes.
 	Settle time.Duration
+	// StallAfter is how long an update may make no progress before it is stalled. With 0 there is no limit.
+	StallAfter time.Duration
 	// Accept has the entries, separated by commas, that hold back no cluster's update.
 	Accept string
 
@@ -72,6 +74,7 @@ func DefaultOptions() Options {
 		// What is not watched seldom changes, and the proof of life has a shorter timer of its own.
 		RefreshInterval: 4 * time.Minute,
 		Settle:          checks.DefaultSettle,
+		StallAfter:      checks.DefaultStallAfter,
 	}
 }
 
@@ -95,6 +98,7 @@ func (o *Options) BindFlags(flags *pflag.FlagSet) {
 	flags.DurationVar(&o.UnreachableAfter, "unreachable-after", o.UnreachableAfter, "How long an outage must last to change a cluster's state.")
 	flags.DurationVar(&o.RefreshInterval, "refresh-interval", o.RefreshInterval, "Longest time between reads of what is not watched.")
 	flags.DurationVar(&o.Settle, "settle", o.Settle, "How long a cause that stood in an update's way must stay away before its label goes.")
+	flags.DurationVar(&o.StallAfter, "stall-after", o.StallAfter, "How long an update may go without an operator or a node finishing before it is stalled. 0 sets no limit.")
 	flags.Func("accept", "`ENTRIES` of the form CAUSE[:SUBJECT][@DATE], separated by commas, that hold back no cluster's update, such as DrainBlocked:vms-*/*. May be repeated.", func(causes string) error {
 		o.Accept += "," + causes
 		return nil
@@ -111,7 +115,7 @@ func (o *Options) Controller() (controller.Options, error) {
 		Scope:             owned,
 		Secret:            cluster.SecretName(o.CredentialsSecret),
 		Mirror:            o.MirrorManagedClusters,
-		Policy:            checks.Policy{Accept: o.Accept, Settle: o.Settle},
+		Policy:            checks.Policy{Accept: o.Accept, Settle: o.Settle, StallAfter: o.StallAfter},
 		Grace:             o.UnreachableAfter,
 		Refresh:           o.RefreshInterval,
 		DialQPS:           o.DialQPS,
@@ -137,6 +141,7 @@ func (o *Options) validate() error {
 	require(o.RefreshInterval >= time.Second, "refresh-interval", "at least 1s")
 	require(o.LeaseDuration >= 2*time.Second, "leader-election-lease-duration", "at least 2s")
 	require(o.Settle >= 0, "settle", "0 or more")
+	require(o.StallAfter >= 0, "stall-after", "0 or more")
 	if _, err := checks.ParseAccept(o.Accept); err != nil {
 		errs = append(errs, fmt.Errorf("--accept: %w", err))
 	}

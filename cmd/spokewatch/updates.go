@@ -14,7 +14,8 @@ func newUpdatesCommand() *cobra.Command {
 		Use:   "updates [NAME...]",
 		Short: "Show the updates that are under way, stalled or rejected",
 		Long: `Show each update that is under way, stalled or rejected: from which release to which, for how
-long, and on what it waits. An update lasts until the last pool of nodes has taken it.
+long, and on what it waits. An update lasts until the last pool of nodes has taken it, so a cluster
+whose paused pools are behind is listed too.
 
 A cluster that is not current shows what was last known.`,
 		Example: `  # Which updates are stuck, and on what?

@@ -39,9 +39,11 @@ func staleReport(annotation string, options Options, now time.Time) string {
 	if err != nil {
 		return ""
 	}
+	before := r
 	r.State, r.Reason, r.Since = report.Stale, "NoAgent", now.UTC().Truncate(time.Second)
 	r.Message = fmt.Sprintf("No hub agent with a Lease in namespace %s has vouched for this cluster for %s. "+
 		"Check that one is running and may patch it, and that its --namespace, --selector and --shard include the cluster.", options.LeaseNamespace, options.StaleAfter)
+	r.History = r.HistoryAfter(before, now)
 	encoded, _ := r.WithoutVerdicts().Encode() // It is empty for a report that cannot be made to fit.
 	return encoded
 }

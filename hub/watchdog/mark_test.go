@@ -80,6 +80,7 @@ func TestTheMarkKeepsTheFacts(t *testing.T) {
 				}
 				want := stored
 				want.State, want.Reason, want.Message, want.Since = report.Stale, "NoAgent", marked.Message, marked.Since
+				want.History = []report.Change{{At: marked.Since, To: map[string]string{"state": "stale"}}}
 				if diff := cmp.Diff(want, marked); diff != "" {
 					h.t.Errorf("the report (-want +got):\n%s", diff)
 				}

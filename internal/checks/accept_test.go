@@ -43,7 +43,7 @@ func (tr *trial) after(d time.Duration) *readiness.Status {
 	tr.now = tr.now.Add(d)
 	tr.read()
 	tr.last, tr.due = tr.findings.Decide(tr.last, Reading{Facts: &tr.Facts, Has: tr.has, Now: tr.now}, Settings{
-		Policy: Policy{Settle: DefaultSettle}, Annotations: map[string]string{wellknown.AnnotationAccept: tr.accept}, Unchecked: tr.unread,
+		Policy: Policy{Settle: DefaultSettle, StallAfter: DefaultStallAfter}, Annotations: map[string]string{wellknown.AnnotationAccept: tr.accept}, Unchecked: tr.unread,
 	})
 	tr.findings.Written(tr.last, tr.now)
 	return tr.last

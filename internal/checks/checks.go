@@ -18,6 +18,7 @@ import (
 	"github.com/spokewatch/spokewatch/internal/observe/source"
 	"github.com/spokewatch/spokewatch/internal/text"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
+	"github.com/spokewatch/spokewatch/pkg/zone"
 )
 
 // table has every check, in the order in which a report lists the causes.
@@ -34,6 +35,7 @@ var table = []*check{
 	poolPaused,
 	poolDegraded,
 	nodeNotReady,
+	nodeUnavailable,
 	etcdUnhealthy,
 	drainBlocked,
 	removedAPIs,
@@ -80,6 +82,8 @@ type Reading struct {
 	// Has reports whether the facts speak for a source: it has been read, or the cluster can lack it.
 	Has func(*source.Source) bool
 	Now time.Time
+	// LastZones is what the last report says of the zones. It may be nil.
+	LastZones *zone.Status
 }
 
 // cluster is what a check looks at.

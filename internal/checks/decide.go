@@ -23,6 +23,8 @@ type Policy struct {
 	Accept string
 	// Settle is how long a cause must stay away before it goes.
 	Settle time.Duration
+	// StallAfter is how long an update may make no progress. With 0 there is no limit.
+	StallAfter time.Duration
 }
 
 // Settings are what a decision depends on besides the facts.
@@ -81,7 +83,8 @@ func (f *Findings) Decide(last *readiness.Status, r Reading, settings Settings) 
 			next.Causes = append(next.Causes, d.describe(c, fresh, next.UpdateState))
 		}
 	}
-	next.Update = d.describeUpdate(next)
+	next.Update = d.describeUpdate(next, fresh)
+	d.noteNodesBehind(next)
 	d.listUnchecked(next)
 	f.judge(next)
 	return next, d.due

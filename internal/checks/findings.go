@@ -18,6 +18,9 @@ type Findings struct {
 	byCause map[readiness.Name]*finding
 	// accepted has the entries that were in force at the last decision.
 	accepted Accepted
+	progress progress
+	// labelledBehind is true if only a label says that nodes are behind.
+	labelledBehind bool
 }
 
 type finding struct {
@@ -43,20 +46,26 @@ type sighting struct {
 
 func (f *finding) holds() bool { return f != nil && f.goneAt.IsZero() }
 
-// sighting returns nil for a subject that is not remembered. f may be nil.
-func (f *finding) sighting(name string) *sighting {
-	if f != nil {
-		if i := slices.IndexFunc(f.sightings, func(s sighting) bool { return s.Name == name }); i >= 0 {
-			return &f.sightings[i]
+// held returns the subjects that hold, by name. f may be nil.
+func (f *finding) held() map[string]readiness.Subject {
+	if f == nil {
+		return nil
+	}
+	held := make(map[string]readiness.Subject, len(f.sightings))
+	for _, s := range f.sightings {
+		if s.goneAt.IsZero() {
+			held[s.Name] = s.Subject
 		}
 	}
-	return nil
+	return held
 }
 
 // Inherit returns the causes in a stored report, which may be nil and may hold anything. Where no agent has
 // read the cluster, it adds those that only its labels name. Each holds until a reading shows otherwise.
 func Inherit(last *readiness.Status, labels map[string]string) Findings {
-	f := Findings{byCause: map[readiness.Name]*finding{}}
+	f := Findings{byCause: map[readiness.Name]*finding{}, progress: inheritProgress(last)}
+	unread := last == nil || last.UpdateState == ""
+	f.labelledBehind = unread && labels[wellknown.LabelNodesBehind] == "true"
 	for _, c := range table {
 		switch cause := last.Cause(c.name); {
 		case cause != nil:
@@ -66,7 +75,7 @@ func Inherit(last *readiness.Status, labels map[string]string) Findings {
 				inherited.sightings = append(inherited.sightings, sighting{Subject: subject(s.Name, s.Reason, s.Detail, s.Since)})
 			}
 			f.byCause[c.name] = inherited
-		case (last == nil || last.UpdateState == "") && labels[wellknown.CauseLabelPrefix+string(c.name)] != "":
+		case unread && labels[wellknown.CauseLabelPrefix+string(c.name)] != "":
 			f.byCause[c.name] = &finding{inherited: true, incomplete: true}
 		}
 	}
@@ -97,6 +106,7 @@ func (f *Findings) Note(r Reading, fresh func(*source.Source) bool) (due time.Ti
 			c.found.accepted, c.found.unwritten = false, true
 		}
 	}
+	f.noteProgress(r, fresh)
 	return c.due
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 )
 
-// OperatorUnhealthy holds while a ClusterOperator is unavailable or degraded.
+// OperatorUnhealthy holds while a ClusterOperator is degraded, or does not say that it is available.
 const OperatorUnhealthy readiness.Name = "OperatorUnhealthy"
 
 var operatorUnhealthy = &check{
@@ -18,6 +18,8 @@ var operatorUnhealthy = &check{
 		for _, operator := range c.Operators {
 			if down := operator.Conditions.Find("Available", metav1.ConditionFalse); down != nil {
 				found = append(found, subject(operator.Name, down.Reason, "not available", down.Since))
+			} else if silent := operator.Conditions.Find("Available", metav1.ConditionUnknown); silent != nil {
+				found = append(found, subject(operator.Name, silent.Reason, "not known to be available", silent.Since))
 			} else if degraded := operator.Conditions.Find("Degraded", metav1.ConditionTrue); degraded != nil {
 				found = append(found, subject(operator.Name, degraded.Reason, "degraded", degraded.Since))
 			}

@@ -2,6 +2,7 @@ package checks
 
 import (
 	"cmp"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -9,19 +10,33 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 )
 
-// PoolUpdating holds while a pool rolls a configuration out to its nodes.
+// PoolUpdating holds while a pool rolls a configuration or an image out to its nodes.
 const PoolUpdating readiness.Name = "PoolUpdating"
 
 var poolUpdating = &check{
 	name:   PoolUpdating,
-	needs:  []*source.Source{source.Pools},
+	needs:  []*source.Source{source.Pools, source.Nodes},
 	passes: true,
 	advice: "Let each pool's nodes finish, and follow them: oc get machineconfigpools",
 	find: func(c *cluster) (found []readiness.Subject) {
+		held, busy := c.found.held(), map[string]bool{}
+		for _, node := range c.Nodes.Held {
+			busy[node.Pool] = busy[node.Pool] || node.Rolling
+		}
 		for _, pool := range c.Pools {
-			if pool.Behind && !pool.Paused {
-				rolling := cmp.Or(pool.Conditions.Find("Updating", metav1.ConditionTrue), &source.Condition{})
-				found = append(found, subject(pool.Name, "", "", rolling.Since))
+			updating := pool.Conditions.Find("Updating", metav1.ConditionTrue)
+			// Under equal names, nothing else shows a rollout between one node and the next.
+			_, began := held[pool.Name]
+			goesOn := began && updating != nil && pool.Updated < pool.Machines
+			if busy[pool.Name] || (pool.Behind || goesOn) && !pool.Paused {
+				found = append(found, subject(pool.Name, "", "", cmp.Or(updating, &source.Condition{}).Since))
+			}
+			delete(busy, pool.Name)
+		}
+		// The nodes of a hosted cluster are updated in place without a pool.
+		for name, rolling := range busy {
+			if rolling {
+				found = append(found, subject(name, "", "", time.Time{}))
 			}
 		}
 		return oldestFirst(found)

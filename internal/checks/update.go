@@ -28,8 +28,11 @@ func (d *decider) updateState() readiness.UpdateState {
 	}
 	rolling := holds(PoolUpdating, readiness.Idle, readiness.Rejected)
 	troubled := holds(Failing) || holds(PoolDegraded, readiness.ControlPlane, readiness.NodesRolling) || d.slowOperator() != ""
+	// No node starts while its image is missing, so nothing else would show this rollout.
+	unbuilt := holds(PoolDegraded, readiness.Idle, readiness.Rejected, readiness.ControlPlane, readiness.NodesRolling) &&
+		slices.ContainsFunc(d.findings.byCause[PoolDegraded].sightings, func(s sighting) bool { return s.Reason == buildFailed && s.goneAt.IsZero() })
 	switch {
-	case (holds(Updating) || rolling) && troubled:
+	case (holds(Updating) || rolling) && (d.standsStill() || troubled), unbuilt:
 		return readiness.Stalled
 	case holds(Updating):
 		return readiness.ControlPlane
@@ -50,7 +53,7 @@ func (d *decider) slowOperator() string {
 }
 
 // describeUpdate needs the causes and the update state of next.
-func (d *decider) describeUpdate(next *readiness.Status) *readiness.Update {
+func (d *decider) describeUpdate(next *readiness.Status, fresh bool) *readiness.Update {
 	var update readiness.Update
 	switch version := &d.Version; {
 	case next.UpdateState == readiness.Idle || next.UpdateState == "":
@@ -66,19 +69,26 @@ func (d *decider) describeUpdate(next *readiness.Status) *readiness.Update {
 	default:
 		// ClusterVersion says Completed while workers may still be updating. Pools that began later
 		// roll out something else, unless the update was followed all the way to them.
-		update.Since = next.Cause(PoolUpdating).Since
+		update.Since = cmp.Or(next.Cause(PoolUpdating), next.Cause(PoolDegraded)).Since
 		followed := d.last.UpdateState.UnderWay() && d.last.Update != nil && d.last.Update.To == version.Latest.To
 		if version.Latest.From != "" && (followed || version.Completed.IsZero() || !update.Since.After(version.Completed)) {
 			update = version.Latest
 		}
 	}
-	update.WaitingOn = d.waitingOn(next)
+	if next.UpdateState.UnderWay() {
+		update.StalledAt = d.findings.progress.stalledAt
+		update.Nodes = d.waitedNodes(fresh, update.StalledAt != nil)
+	}
+	update.WaitingOn = d.waitingOn(next, &update)
 	return &update
 }
 
 // waitingOn uses the causes' subjects, which change seldom, and never the cluster's count of its progress.
-func (d *decider) waitingOn(next *readiness.Status) string {
+func (d *decider) waitingOn(next *readiness.Status, update *readiness.Update) string {
 	var parts []string
+	for _, node := range update.Nodes {
+		parts = append(parts, "node "+node.String())
+	}
 	add := func(name readiness.Name, prefix string, describe func(readiness.Subject) string) {
 		if cause := next.Cause(name); cause != nil && len(cause.Subjects) > 0 {
 			var subjects []string
@@ -92,7 +102,7 @@ func (d *decider) waitingOn(next *readiness.Status) string {
 	message := func(s readiness.Subject) string { return cmp.Or(s.Detail, s.String()) }
 	switch next.UpdateState {
 	case readiness.ControlPlane:
-		return "the control plane's operators"
+		parts = append(parts, "the control plane's operators")
 	case readiness.NodesRolling:
 		add(PoolUpdating, "pool ", name)
 	case readiness.Rejected:
@@ -104,6 +114,16 @@ func (d *decider) waitingOn(next *readiness.Status) string {
 		}
 		add(PoolDegraded, "degraded pool ", name)
 		add(DrainBlocked, "budget ", name)
+		if update.StalledAt != nil {
+			if !d.Has(source.ClusterOperators) {
+				return cmp.Or(d.last.Update, update).WaitingOn
+			}
+			if behind := operatorsBehind(d.Facts); len(behind) > 0 && d.findings.byCause[Updating].holds() {
+				parts = append(parts, "operator "+strings.Join(behind[:min(len(behind), maxSubjects)], ", "))
+			}
+			add(PoolUpdating, "pool ", name)
+			parts = append(parts, "nothing is progressing")
+		}
 	}
-	return text.Line(strings.Join(parts, "; "), 2*text.MaxLineBytes)
+	return text.Line(strings.Join(parts, "; "), 4*text.MaxLineBytes)
 }

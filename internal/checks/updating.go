@@ -7,7 +7,7 @@ import (
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 )
 
-// Updating holds while the control plane is being updated.
+// Updating holds while the control plane is being updated, or has been asked to be.
 const Updating readiness.Name = "Updating"
 
 var updating = &check{

@@ -37,7 +37,7 @@ type Version struct {
 	// Requested is the release in spec.desiredUpdate, which may not have been accepted.
 	Requested string
 
-	// Updating is true while the control plane is being updated.
+	// Updating is true while the control plane is being updated, or has been asked to be.
 	Updating bool
 	// Latest is the update that is under way, or else the last one, which ended at Completed.
 	Latest    readiness.Update
@@ -79,7 +79,19 @@ func Read(object *configv1.ClusterVersion) Version {
 		v.Conditions = append(v.Conditions, readCondition(c))
 	}
 	v.readHistory(object.Status)
+	if !v.Upgrade.Updating && v.awaitsRequest(object) {
+		v.Updating, v.Latest, v.Completed = true, readiness.Update{From: v.Upgrade.Version, To: v.Requested}, time.Time{}
+	}
 	return v
+}
+
+// awaitsRequest reports whether the spec asks for a release that the version operator has neither begun nor refused.
+func (v *Version) awaitsRequest(object *configv1.ClusterVersion) bool {
+	asked, shown := object.Spec.DesiredUpdate, object.Status.Desired
+	if asked == nil || v.Condition("ReleaseAccepted").Status == configv1.ConditionFalse || v.Condition("Invalid").Status == configv1.ConditionTrue {
+		return false
+	}
+	return asked.Version != "" && asked.Version != shown.Version || asked.Image != "" && asked.Image != shown.Image
 }
 
 func readCondition(c configv1.ClusterOperatorStatusCondition) Condition {

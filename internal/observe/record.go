@@ -146,7 +146,7 @@ func (r *Record) runChecks(justRead *source.Source, now time.Time) time.Time {
 }
 
 func (r *Record) reading(now time.Time) checks.Reading {
-	return checks.Reading{Facts: &r.facts, Has: r.has, Now: now}
+	return checks.Reading{Facts: &r.facts, Has: r.has, Now: now, LastZones: r.Last.Zones}
 }
 
 // startAfresh forgets all that is known of one cluster, in favour of another.

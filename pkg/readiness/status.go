@@ -45,8 +45,12 @@ type Status struct {
 	// UpdateState is empty until ClusterVersion has been read.
 	UpdateState UpdateState `json:"updateState,omitempty"`
 	// Update is nil while UpdateState is Idle.
-	Update    *Update `json:"update,omitempty"`
-	Reasoning string  `json:"reasoning"`
+	Update *Update `json:"update,omitempty"`
+	// NodesBehind is true while a pool has yet to bring its nodes to its configuration, and PausedPools
+	// names the first few such pools that are paused.
+	NodesBehind bool     `json:"nodesBehind,omitempty"`
+	PausedPools []string `json:"pausedPools,omitempty"`
+	Reasoning   string   `json:"reasoning"`
 }
 
 // Answer is the verdict on one kind of update, with the releases that are offered for it.
@@ -180,6 +184,9 @@ func (s *Status) Labels() map[string]string {
 	text.SetLabel(labels, wellknown.LabelPatchTarget, s.Patch.Target)
 	text.SetLabel(labels, wellknown.LabelChannel, s.Channel)
 	text.SetLabel(labels, wellknown.LabelUpdateState, string(s.UpdateState))
+	if s.NodesBehind {
+		labels[wellknown.LabelNodesBehind] = "true"
+	}
 	for _, cause := range s.Causes {
 		if name := string(cause.Name); name != "" && text.LabelValue(name) == name {
 			text.SetLabel(labels, wellknown.CauseLabelPrefix+name, string(cause.Handling))

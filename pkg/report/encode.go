@@ -31,6 +31,8 @@ func (r Report) Encode() (string, error) {
 	}
 	for _, shed := range []func(){
 		func() { cutUpgradeMessage(upgrades, 4<<10) },
+		// The history goes first, so that a report that has lost it sheds all else as it did before.
+		func() { r.History = nil },
 		func() { cutUpgradeMessage(upgrades, 256) },
 		func() { upgrades.NextMinor = nil },
 		func() { r.Readiness = shedReadiness(r.Readiness, brief) },

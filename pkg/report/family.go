@@ -60,7 +60,10 @@ var families = []struct {
 	},
 	{
 		ReadinessFamily,
-		[]string{wellknown.LabelUpgradeTarget, wellknown.LabelPatchTarget, wellknown.LabelChannel, wellknown.LabelUpdateState, wellknown.CauseLabelPrefix},
+		[]string{
+			wellknown.LabelUpgradeTarget, wellknown.LabelPatchTarget, wellknown.LabelChannel, wellknown.LabelUpdateState,
+			wellknown.LabelNodesBehind, wellknown.CauseLabelPrefix,
+		},
 		func(r Report) map[string]string { return r.Readiness.Labels() },
 		// A cause can be known before ClusterVersion has given the targets and the channel.
 		func(r Report) bool { return r.Readiness != nil && r.Readiness.UpdateState != "" },

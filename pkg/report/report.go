@@ -65,6 +65,8 @@ type Report struct {
 	Readiness *readiness.Status `json:"readiness,omitempty"`
 	// Replace says whether an etcd node can be taken out, and how each is doing.
 	Replace *replace.Status `json:"replace,omitempty"`
+	// History has the last few changes, oldest first.
+	History []Change `json:"history,omitempty"`
 
 	// CarriedPinRequest is the value of a pin-zone annotation that was lost together with the last report.
 	CarriedPinRequest string `json:"carriedPinRequest,omitempty"`

@@ -71,8 +71,9 @@ func strip(s *readiness.Status) {
 		s.Unchecked[i].Problem = ""
 	}
 	if s.Update != nil {
-		s.Update = &readiness.Update{From: text.LabelValue(s.Update.From), To: text.LabelValue(s.Update.To), Since: s.Update.Since}
+		s.Update = &readiness.Update{From: text.LabelValue(s.Update.From), To: text.LabelValue(s.Update.To), Since: s.Update.Since, StalledAt: s.Update.StalledAt}
 	}
+	s.PausedPools = nil
 	s.Channel, s.AcceptProblem, s.Reasoning = text.LabelValue(s.Channel), text.Line(s.AcceptProblem, 128), noRoom
 }
 

@@ -10,6 +10,8 @@ const (
 	LabelPatchTarget   = Prefix + "patch-target"
 	LabelChannel       = Prefix + "channel"
 	LabelUpdateState   = Prefix + "update-state"
+	// LabelNodesBehind is "true" or absent.
+	LabelNodesBehind = Prefix + "nodes-behind"
 	// CauseLabelPrefix is followed by the name of a cause that stands in an update's way.
 	CauseLabelPrefix = "cause.spokewatch.io/"
 )

@@ -50,7 +50,7 @@ func TestReasons(t *testing.T) {
 func TestEvents(t *testing.T) {
 	_, section, _ := strings.Cut(read(t, "docs/labels.md"), "## Events")
 	section, _, _ = strings.Cut(section, "\n## ")
-	sent := matches(t, `, "([A-Z][a-z]+[A-Z]\w+)", `, code(t, "hub/internal/decide/events.go", "hub/internal/decide/rival.go", "hub/internal/decide/zone_outage.go", "hub/internal/decide/readiness_events.go"))
+	sent := matches(t, `, "([A-Z][a-z]+[A-Z]\w+)", `, code(t, "hub/internal/decide/events.go", "hub/internal/decide/rival.go", "hub/internal/decide/zone_outage.go", "hub/internal/decide/readiness_events.go", "hub/internal/decide/cause_events.go"))
 	if diff := cmp.Diff(sent, matches(t, "`([A-Z]\\w+)`", section)); diff != "" {
 		t.Errorf("Event reasons (-code +docs/labels.md):\n%s", diff)
 	}

@@ -69,7 +69,10 @@ var (
 	bySafety    = prometheus.NewDesc("spokewatch_clusters_by_etcd_safety", "Clusters by whether etcd is safe to scale.", []string{"safe_to_scale"}, nil)
 	failing     = prometheus.NewDesc("spokewatch_clusters_write_failing", "Clusters whose labels are out of date because the last patch failed.", nil, nil)
 	clusterInfo = prometheus.NewDesc("spokewatch_cluster_info", "One series for each cluster, with its main labels.",
-		[]string{"cluster_namespace", "cluster_name", "state", "version", "blocker", "zone_state", "pinned_zone", "strategy", "safe_to_scale"}, nil)
+		[]string{
+			"cluster_namespace", "cluster_name", "state", "version", "blocker", "zone_state", "pinned_zone", "strategy", "safe_to_scale",
+			"upgrade_ready", "patch_ready", "replace_ready",
+		}, nil)
 )
 
 // Describe implements prometheus.Collector.
@@ -103,7 +106,8 @@ func (c *Census) Collect(out chan<- prometheus.Metric) {
 			writeFailing++
 		}
 		if c.perCluster && s.state != "" {
-			perCluster = append(perCluster, []string{name.Namespace, name.Name, s.state, s.version, s.blocker, s.zoneState, s.pin, s.strategy, s.safeToScale})
+			values := []string{name.Namespace, name.Name, s.state, s.version, s.blocker, s.zoneState, s.pin, s.strategy, s.safeToScale}
+			perCluster = append(perCluster, append(values, s.readiness.verdicts[:]...))
 		}
 	}
 	c.mu.Unlock()

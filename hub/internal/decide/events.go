@@ -43,7 +43,7 @@ func notices(before, after *report.Report, oldPin string, patch cluster.Change) 
 	if after.Upgrade != nil {
 		all = append(all, upgradeNotices(cmp.Or(before.Upgrade, &upgrade.Status{Upgradeable: upgrade.Allowed}), after.Upgrade)...)
 	}
-	all = append(all, readinessNotices(before.Readiness, after.Readiness)...)
+	all = slices.Concat(all, readinessNotices(before.Readiness, after.Readiness), causeNotices(before.Readiness, after.Readiness), verdictNotices(before, after))
 	if after.Zones != nil && !freezes(after.State) {
 		all = append(all, zoneNotices(cmp.Or(before.Zones, &zone.Status{}), after.Zones, oldPin)...)
 	}

@@ -59,6 +59,11 @@ func (d *draft) report(condition observe.Condition, pin string) (next report.Rep
 	if p := d.published; p != nil && p.State == next.State && p.Since.Sub(next.Since).Abs() <= sameMoment {
 		next.Since = p.Since
 	}
+	// The history is taken over for the same reason, and so a change that came and went unwritten costs no write.
+	next.History = next.HistoryAfter(d.record.Last, d.now)
+	if p := d.published; p != nil && len(next.ChangeSince(*p).To) == 0 {
+		next.History = next.HistoryAfter(*p, d.now)
+	}
 	d.noteCredentials(&next)
 	return next
 }

@@ -57,15 +57,26 @@ func (c *course) pool(name string, wanted, present, machines int) {
 		name, wanted, present, machines))
 }
 
-func (c *course) node(name, role string, ready bool) {
-	c.put(nodes, name, fmt.Sprintf(`{"metadata":{"name":%q,"creationTimestamp":%q,"labels":{"node-role.kubernetes.io/%s":"","topology.kubernetes.io/zone":%q}},
+func (c *course) node(name, role string, ready bool) { c.put(nodes, name, nodeNow(name, role, ready)) }
+
+func nodeNow(name, role string, ready bool) string {
+	return fmt.Sprintf(`{"metadata":{"name":%q,"creationTimestamp":%q,"labels":{"node-role.kubernetes.io/%s":"","topology.kubernetes.io/zone":%q}},
 		"spec":{"unschedulable":%t},"status":{"conditions":[%s]}}`,
-		name, timestamp(), role, zoneA, !ready, conditionNow("Ready", map[bool]string{true: "True", false: "False"}[ready], "")))
+		name, timestamp(), role, zoneA, !ready, conditionNow("Ready", map[bool]string{true: "True", false: "False"}[ready], ""))
 }
 
 // boot has a node be not Ready for three minutes, as when it joins or reboots.
 func (c *course) boot(name, role string) {
 	c.node(name, role, false)
+	time.Sleep(3 * time.Minute)
+	c.node(name, role, true)
+}
+
+// update has its pool's rollout cordon a node, and reboot it for three minutes.
+func (c *course) update(name, role string) {
+	const annotations = `"annotations":{"machineconfiguration.openshift.io/currentConfig":"rendered-%[1]s-1",
+		"machineconfiguration.openshift.io/desiredConfig":"rendered-%[1]s-2"},"labels"`
+	c.put(nodes, name, strings.Replace(nodeNow(name, role, false), `"labels"`, fmt.Sprintf(annotations, role), 1))
 	time.Sleep(3 * time.Minute)
 	c.node(name, role, true)
 }
@@ -105,7 +116,7 @@ func TestWhatAWholeUpdateCosts(t *testing.T) {
 		// bumpy has every third operator be unavailable for part of its turn, and etcd lose each member in its reboot.
 		bumpy  bool
 		writes int
-	}{"smooth": {false, 16}, "bumpy": {true, 47}} {
+	}{"smooth": {false, 17}, "bumpy": {true, 48}} {
 		t.Run(name, func(t *testing.T) {
 			runCourse(t, test.writes, func(c *course) {
 				const version = `{"metadata":{"name":"version"},"spec":{"clusterID":"id-of-c","channel":"stable-4.19"},"status":{"desired":{"version":"4.19.3"},
@@ -127,13 +138,13 @@ func TestWhatAWholeUpdateCosts(t *testing.T) {
 						c.etcdSays(fmt.Sprintf("2 of 3 members are available, master-%d is unhealthy", i))
 						time.Sleep(100 * time.Millisecond)
 					}
-					c.boot(fmt.Sprint("master-", i), "master")
+					c.update(fmt.Sprint("master-", i), "master")
 					c.etcdSays("3 members are available")
 				}
 				c.pool("master", 2, 2, 3)
 				c.serve(versions, fmt.Sprintf(version, began, fmt.Sprintf(`"state":"Completed","completionTime":%q`, timestamp()), ""))
 				for i := range 20 {
-					c.boot(fmt.Sprint("worker-", i), "worker")
+					c.update(fmt.Sprint("worker-", i), "worker")
 					c.after(time.Minute, "update-state=nodes")
 				}
 				c.pool("worker", 2, 2, 20)

@@ -259,7 +259,8 @@ func TestCredentialsAreReportedInTheLastTenthOfTheirLife(t *testing.T) {
 
 func TestAWorkerHasFiveMinutesOnce(t *testing.T) {
 	const notReady = causePrefix + "NodeNotReady="
-	runCourse(t, 3, func(c *course) {
+	// The node is cordoned too, which is a cause of its own.
+	runCourse(t, 4, func(c *course) {
 		c.node("worker-0", "worker", false)
 		c.after(5*time.Minute-moment, notReady)
 		c.after(2*moment, notReady+"act")

@@ -12,6 +12,9 @@ type truth struct {
 	causes []string
 	// beats changes only what no label or subject depends on.
 	beats int
+	// workers are the JSON of more nodes, and pool replaces that of the pool. The model knows nothing of either.
+	workers []string
+	pool    string
 }
 
 func (t truth) has(cause string) bool { return slices.Contains(t.causes, cause) }
@@ -81,7 +84,7 @@ var (
 				all = append(all, fmt.Sprintf(`{"metadata":{"name":"master-%d","labels":{"node-role.kubernetes.io/master":"","topology.kubernetes.io/zone":%q},
 					"annotations":{"beats":"%d"}},"status":{"conditions":[{"type":"Ready","status":%q,%s}]}}`, i, t.zone, t.beats, ready, longAgo))
 			}
-			return all
+			return append(all, t.workers...)
 		}}
 	etcds = &resource{name: "Etcd", path: "/apis/operator.openshift.io/v1/etcds", watched: true, required: true, cause: "EtcdUnhealthy",
 		objects: func(t truth) []string {
@@ -105,6 +108,9 @@ var (
 	pools = &resource{name: "MachineConfigPools", path: "/apis/machineconfiguration.openshift.io/v1/machineconfigpools", watched: true, cause: "PoolPaused",
 		gates: []string{upgradeReady, patchReady, replaceReady},
 		objects: func(t truth) []string {
+			if t.pool != "" {
+				return []string{t.pool}
+			}
 			return one(`{"metadata":{"name":"worker"},"spec":{"paused":%s},"status":{"machineCount":%d}}`, t.either("PoolPaused", "true", "false"), 1+t.beats)
 		}}
 	adminGates = &resource{name: "AdminGates", path: "/api/v1/namespaces/openshift-config-managed/configmaps/admin-gates", single: true,

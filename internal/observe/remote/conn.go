@@ -30,7 +30,9 @@ type Conn struct {
 	pool   *http.Transport
 
 	answered atomic.Bool
-	holder   holder
+	// ahead is how far the spoke's clock is ahead of the agent's, in nanoseconds.
+	ahead  atomic.Int64
+	holder holder
 }
 
 // Wire is one connection that carries many requests at once, as http.ClientConn is with HTTP/2.
@@ -188,6 +190,7 @@ func (c *Conn) open(ctx context.Context, request Request) (io.ReadCloser, *Failu
 		_ = response.Body.Close()
 		return nil, classifyStatus(response)
 	}
+	c.readClock(response.Header)
 	// An open watch keeps its response alive.
 	response.Header = nil
 	return response.Body, nil

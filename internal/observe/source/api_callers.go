@@ -10,12 +10,44 @@ import (
 
 const maxCallers = 3
 
-// sweepers call every API that exists, and stop by themselves when one is removed.
-var sweepers = []string{
-	"system:serviceaccount:kube-system:generic-garbage-collector",
-	"system:serviceaccount:kube-system:namespace-controller",
-	"system:kube-controller-manager",
-	"system:cluster-policy-controller",
+// A sweeper discovers and watches every API, and stops by itself when one is removed.
+type sweeper struct {
+	// Either tells: the end of the account's name, or the product in the user agent. The controller
+	// managers can appear as system:admin, and kube-state-metrics' user agent can be a bare version.
+	account, agent string
+	// mayWrite is false if a write by it comes from something that a person must change, such as a manifest.
+	mayWrite bool
+}
+
+var sweepers = []sweeper{
+	{account: "system:serviceaccount:kube-system:generic-garbage-collector", mayWrite: true},
+	{account: "system:serviceaccount:kube-system:namespace-controller", mayWrite: true},
+	{account: "system:kube-controller-manager", agent: "kube-controller-manager", mayWrite: true},
+	{account: "system:cluster-policy-controller", agent: "cluster-policy-controller", mayWrite: true},
+	{account: "kube-state-metrics", agent: "kube-state-metrics"},
+	{account: "argocd-application-controller", agent: "argocd-application-controller"},
+}
+
+type apiCaller struct {
+	Username     string    `json:"username"`
+	UserAgent    string    `json:"userAgent"`
+	RequestCount int64     `json:"requestCount"`
+	ByVerb       []apiVerb `json:"byVerb"`
+}
+
+type apiVerb struct {
+	Verb         string `json:"verb"`
+	RequestCount int64  `json:"requestCount"`
+}
+
+func (c *apiCaller) sweeps() bool {
+	product, _, _ := strings.Cut(c.UserAgent, "/")
+	onlyReads := len(c.ByVerb) > 0 && !slices.ContainsFunc(c.ByVerb, func(v apiVerb) bool {
+		return v.RequestCount > 0 && v.Verb != "get" && v.Verb != "list" && v.Verb != "watch"
+	})
+	return slices.ContainsFunc(sweepers, func(s sweeper) bool {
+		return (strings.HasSuffix(c.Username, s.account) || s.agent != "" && product == s.agent) && (s.mayWrite || onlyReads)
+	})
 }
 
 // apiObject is the part of an APIRequestCount that is read. The spoke itself forgets calls after
@@ -33,11 +65,8 @@ type apiObject struct {
 
 type apiHour struct {
 	ByNode []struct {
-		RequestCount int64 `json:"requestCount"`
-		ByUser       []struct {
-			Username     string `json:"username"`
-			RequestCount int64  `json:"requestCount"`
-		} `json:"byUser"`
+		RequestCount int64       `json:"requestCount"`
+		ByUser       []apiCaller `json:"byUser"`
 	} `json:"byNode"`
 }
 
@@ -49,7 +78,7 @@ func (object *apiObject) callers() string {
 			var listed int64
 			for _, user := range node.ByUser {
 				listed += user.RequestCount
-				if user.RequestCount > 0 && !slices.Contains(sweepers, user.Username) {
+				if user.RequestCount > 0 && !user.sweeps() {
 					callers[user.Username] = true
 				}
 			}

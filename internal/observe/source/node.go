@@ -1,43 +1,46 @@
 package source
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/spokewatch/spokewatch/internal/text"
 	"github.com/spokewatch/spokewatch/internal/zoning"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
+)
+
+const (
+	maxNodeNameBytes = 253
+	// registrationSlack allows for the delay of a kubelet's registration, and for its clock.
+	registrationSlack = 10 * time.Second
+	// The autoscaler has another taint for a node that it only thinks of deleting.
+	deletionTaint = "ToBeDeletedByClusterAutoscaler"
 )
 
 // node is what is kept of one node.
 type node struct {
 	zoning.NodeState
-	// name is kept only while the node is not Ready.
-	name string
-	// since is when it stopped being Ready. It is zero until the whole node has been read.
-	since time.Time
+	// These are nil for a node that is in service, so that it costs little.
+	notReady *NotReadyNode
+	held     *HeldNode
 }
 
-type nodeMetadata struct {
-	Name              string            `json:"name"`
-	Labels            map[string]string `json:"labels"`
-	CreationTimestamp metav1.Time       `json:"creationTimestamp"`
-}
-
-// nodeItem is an item of a list of nodes: a row of a Table, or a whole node if none was asked for
-// or a gateway has dropped the request for one.
-type nodeItem struct {
-	Cells  []jsontext.Value `json:"cells"`
-	Object *struct {
-		Metadata nodeMetadata `json:"metadata"`
-	} `json:"object"`
-
-	Metadata nodeMetadata `json:"metadata"`
-	Spec     struct {
-		Unschedulable bool `json:"unschedulable"`
+// nodeObject leaves out the images and managed fields, which are most of a node.
+type nodeObject struct {
+	Metadata struct {
+		Name              string            `json:"name"`
+		Labels            map[string]string `json:"labels"`
+		Annotations       machineConfig     `json:"annotations"`
+		CreationTimestamp metav1.Time       `json:"creationTimestamp"`
+	} `json:"metadata"`
+	Spec struct {
+		Unschedulable bool           `json:"unschedulable"`
+		Taints        []corev1.Taint `json:"taints"`
 	} `json:"spec"`
 	Status struct {
 		Conditions []nodeCondition `json:"conditions"`
@@ -50,72 +53,100 @@ type nodeCondition struct {
 	LastTransitionTime metav1.Time              `json:"lastTransitionTime"`
 }
 
-// nodeEvent is the object of a watch event. In a watch, each row comes in a Table of its own.
-type nodeEvent struct {
-	nodeItem
-	Rows []nodeItem `json:"rows"`
+// machineConfig has the annotations through which the machine config operator updates a node.
+type machineConfig struct {
+	CurrentConfig string `json:"machineconfiguration.openshift.io/currentConfig"`
+	DesiredConfig string `json:"machineconfiguration.openshift.io/desiredConfig"`
+	// An absent image is the stock one.
+	CurrentImage string `json:"machineconfiguration.openshift.io/currentImage"`
+	DesiredImage string `json:"machineconfiguration.openshift.io/desiredImage"`
+	State        string `json:"machineconfiguration.openshift.io/state"`
+	Reason       string `json:"machineconfiguration.openshift.io/reason"`
+	// These hold drain-CONFIG or uncordon-CONFIG, and differ while a request is unfinished.
+	DesiredDrain string `json:"machineconfiguration.openshift.io/desiredDrain"`
+	AppliedDrain string `json:"machineconfiguration.openshift.io/lastAppliedDrain"`
 }
 
-func (e *nodeEvent) item() *nodeItem {
-	if len(e.Rows) == 1 {
-		return &e.Rows[0]
-	}
-	return &e.nodeItem
+// behind is false for a node that joins, which has no current configuration yet.
+func (m *machineConfig) behind() bool {
+	return m.CurrentConfig != "" && (cmp.Or(m.DesiredConfig, m.CurrentConfig) != m.CurrentConfig || m.DesiredImage != m.CurrentImage)
 }
 
-// read returns an empty name for an item that is no node.
-func (item *nodeItem) read() (name string, n node) {
-	if item.Object == nil {
-		name, n = item.readWhole()
-	} else {
-		name, n = item.readRow()
+func (m *machineConfig) wantsDrain() bool { return strings.HasPrefix(m.DesiredDrain, "drain-") }
+
+// pool goes by the name of the configuration, which is rendered-POOL-HASH.
+func (m *machineConfig) pool(etcd bool) string {
+	name, rendered := strings.CutPrefix(cmp.Or(m.DesiredConfig, m.CurrentConfig), "rendered-")
+	switch hash := strings.LastIndex(name, "-"); {
+	case rendered && hash > 0:
+		return text.Name(name[:hash])
+	case etcd:
+		return "master"
 	}
-	if len(name) > maxNodeNameBytes {
-		return "", node{}
+	return "worker"
+}
+
+// read returns an empty name for an object that is no node.
+func (object *nodeObject) read() (name string, n node) {
+	if name = object.Metadata.Name; len(name) > maxNodeNameBytes {
+		return "", n
 	}
+	n.NodeState = zoning.StateOf(name, object.Metadata.Labels)
+	created, ready := object.Metadata.CreationTimestamp.Time, object.condition(corev1.NodeReady)
+	n.Ready, n.Cordoned = ready.Status == corev1.ConditionTrue, object.Spec.Unschedulable
+	pool := object.Metadata.Annotations.pool(n.Etcd)
 	if !n.Ready {
-		n.name = name
+		since := text.Time(cmp.Or(ready.LastTransitionTime.Time, created))
+		n.notReady = &NotReadyNode{Name: name, Pool: pool, Zone: n.Zone, Etcd: n.Etcd, Cordoned: n.Cordoned, Since: since}
+		// A kubelet registers its node with Ready=False, dated just before. A dead node's is Unknown.
+		n.Joining = !n.Etcd && ready.Status == corev1.ConditionFalse && since.Sub(text.Time(created)).Abs() <= registrationSlack
+	}
+	if held := object.held(n); held.Doing != "" {
+		held.Name, held.Pool, held.Etcd, held.Since = name, pool, n.Etcd, text.Time(held.Since)
+		n.held = &held
 	}
 	return name, n
 }
 
-// readRow finds the status cell by its content, since the order of the columns is no promise.
-func (item *nodeItem) readRow() (string, node) {
-	metadata := item.Object.Metadata
-	for _, cell := range item.Cells {
-		words := strings.Split(strings.Trim(string(cell), `"`), ",")
-		if words[0] == "Ready" || words[0] == "NotReady" || words[0] == "Unknown" {
-			n := node{NodeState: zoning.StateOf(metadata.Name, metadata.Labels)}
-			n.Ready, n.Cordoned = words[0] == "Ready", slices.Contains(words, "SchedulingDisabled")
-			return metadata.Name, n
-		}
+func (object *nodeObject) condition(kind corev1.NodeConditionType) nodeCondition {
+	if i := slices.IndexFunc(object.Status.Conditions, func(c nodeCondition) bool { return c.Type == kind }); i >= 0 {
+		return object.Status.Conditions[i]
 	}
-	return "", node{}
+	return nodeCondition{Status: corev1.ConditionFalse}
 }
 
-func (item *nodeItem) readWhole() (string, node) {
-	n := node{NodeState: zoning.StateOf(item.Metadata.Name, item.Metadata.Labels)}
-	created := item.Metadata.CreationTimestamp.Time
-	ready := nodeCondition{Status: corev1.ConditionFalse}
-	for _, condition := range item.Status.Conditions {
-		if condition.Type == corev1.NodeReady {
-			ready = condition
+// held returns the zero value for a node that is in service, or that the autoscaler is deleting.
+func (object *nodeObject) held(n node) (held HeldNode) {
+	var leaving bool
+	for _, taint := range object.Spec.Taints {
+		leaving = leaving || taint.Key == deletionTaint
+		if n.Cordoned && taint.Key == corev1.TaintNodeUnschedulable && taint.TimeAdded != nil {
+			held.Since = taint.TimeAdded.Time
 		}
 	}
-	n.Cordoned = item.Spec.Unschedulable
-	if n.Ready = ready.Status == corev1.ConditionTrue; n.Ready {
-		return item.Metadata.Name, n
+	config := &object.Metadata.Annotations
+	// An update that is forced, or taken back, drains a node whose two configurations are equal.
+	held.Rolling = config.behind() || n.Cordoned && (config.State == "Working" || config.wantsDrain() || config.DesiredDrain != config.AppliedDrain && config.DesiredDrain != "")
+	switch {
+	case held.Rolling && (config.State == "Degraded" || config.State == "Unreconcilable"):
+		held.Doing, held.Detail = readiness.Degraded, text.Line(config.Reason, text.MaxLineBytes)
+	case held.Rolling && config.wantsDrain() && config.DesiredDrain != config.AppliedDrain:
+		held.Doing = readiness.Draining
+	case held.Rolling && !n.Ready:
+		held.Doing, held.Since = readiness.Rebooting, cmp.Or(held.Since, n.notReady.Since)
+	case held.Rolling:
+		held.Doing = readiness.Applying
+	case leaving:
+		return HeldNode{}
+	case n.Cordoned:
+		held.Doing = readiness.Cordoned
 	}
-	if n.since = ready.LastTransitionTime.Time; n.since.IsZero() {
-		n.since = created
+	// The oldest trouble counts, so that cordoning a node with a full disk earns it no new patience.
+	for _, trouble := range []readiness.Activity{readiness.DiskPressure, readiness.NetworkUnavailable} {
+		c := object.condition(corev1.NodeConditionType(trouble))
+		if !held.Rolling && c.Status == corev1.ConditionTrue && (held.Since.IsZero() || c.LastTransitionTime.Time.Before(held.Since)) {
+			held.Doing, held.Since = trouble, c.LastTransitionTime.Time
+		}
 	}
-	// A kubelet registers its node with Ready=False, dated just before. A dead node's is Unknown.
-	n.Joining = !n.Etcd && ready.Status == corev1.ConditionFalse && n.since.Sub(created).Abs() <= registrationSlack
-	return item.Metadata.Name, n
+	return held
 }
-
-const (
-	maxNodeNameBytes = 253
-	// registrationSlack allows for the delay of a kubelet's registration, and for its clock.
-	registrationSlack = 10 * time.Second
-)

@@ -1,6 +1,11 @@
 package source
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	configv1 "github.com/openshift/api/config/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/spokewatch/spokewatch/internal/text"
+)
 
 // ClusterOperators tell which operators are unhealthy, and which block an upgrade.
 var ClusterOperators = &Source{
@@ -11,9 +16,11 @@ var ClusterOperators = &Source{
 	Trigger: upgradeableDigest,
 }
 
-// Operator is a ClusterOperator that is not at rest and healthy.
+// Operator is a ClusterOperator that gives its version, or is not at rest and healthy.
 type Operator struct {
 	Name string
+	// Version is the release that it has finished updating to.
+	Version string
 	// Conditions are only those that differ from a healthy operator's.
 	Conditions Conditions
 }
@@ -22,7 +29,8 @@ type Operator struct {
 type operatorObject struct {
 	Metadata metadata `json:"metadata"`
 	Status   struct {
-		Conditions []condition `json:"conditions"`
+		Conditions []condition               `json:"conditions"`
+		Versions   []configv1.OperandVersion `json:"versions"`
 	} `json:"status"`
 }
 
@@ -34,8 +42,14 @@ func readOperator(object *operatorObject) (name string, kept *Operator) {
 		healthy, known := healthyOperator[c.Type]
 		return known && c.Status != healthy
 	})
-	if len(unusual) == 0 {
+	var version string
+	for _, operand := range object.Status.Versions {
+		if operand.Name == "operator" {
+			version = text.Name(operand.Version)
+		}
+	}
+	if len(unusual) == 0 && version == "" {
 		return name, nil
 	}
-	return name, &Operator{Name: name, Conditions: unusual}
+	return name, &Operator{Name: name, Version: version, Conditions: unusual}
 }

@@ -19,6 +19,8 @@ type Pool struct {
 	// Behind is true while its spec and its status name different configurations. A node that joins makes
 	// a pool's counts and its Updating condition flicker, but not this.
 	Behind bool
+	// Updated is how many of its Machines have the configuration and the image that they should.
+	Machines, Updated int
 	// Unavailable is true while one of its nodes is out of service.
 	Unavailable bool
 	// Conditions are only those that are True.
@@ -46,8 +48,9 @@ type poolObject struct {
 	} `json:"spec"`
 	Status struct {
 		Configuration poolConfiguration `json:"configuration"`
-		MachineCount  int64             `json:"machineCount"`
-		Unavailable   int64             `json:"unavailableMachineCount"`
+		MachineCount  int               `json:"machineCount"`
+		Updated       int               `json:"updatedMachineCount"`
+		Unavailable   int               `json:"unavailableMachineCount"`
 		Conditions    []condition       `json:"conditions"`
 	} `json:"status"`
 }
@@ -63,6 +66,7 @@ func readPool(object *poolObject) (name string, kept *Pool) {
 	}
 	return name, &Pool{
 		Name: name, Paused: object.Spec.Paused, Behind: object.Spec.Configuration != status.Configuration, Unavailable: status.Unavailable > 0,
+		Machines: status.MachineCount, Updated: status.Updated,
 		Conditions: keepConditions(status.Conditions, func(c condition) bool { return c.Status == metav1.ConditionTrue }),
 	}
 }

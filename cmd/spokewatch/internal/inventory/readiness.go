@@ -49,6 +49,7 @@ func (c Cluster) Readiness() *readiness.Status {
 	}
 	status := &readiness.Status{Channel: c.Labels[wellknown.LabelChannel], UpdateState: readiness.UpdateState(c.Labels[wellknown.LabelUpdateState])}
 	status.Upgrade.Target, status.Patch.Target = c.Labels[wellknown.LabelUpgradeTarget], c.Labels[wellknown.LabelPatchTarget]
+	status.NodesBehind = c.Labels[wellknown.LabelNodesBehind] == "true"
 	held := slices.DeleteFunc([]readiness.Kind{readiness.Minor, readiness.Patch}, func(kind readiness.Kind) bool { return c.Verdict(kind) != readiness.NotReady })
 	for _, name := range checks.Names() {
 		switch handling := readiness.Handling(c.Labels[wellknown.CauseLabelPrefix+string(name)]); handling {

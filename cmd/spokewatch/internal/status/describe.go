@@ -44,6 +44,7 @@ func Describe(out *terminal.Printer, c inventory.Cluster) {
 			heading(out, c, "etcd")
 			describeEtcd(out, c, r.Etcd)
 		}
+		list(out, "History", "", historyLines(r.History))
 	}
 	var labels []string
 	for _, key := range slices.Sorted(maps.Keys(c.Labels)) {

@@ -31,6 +31,9 @@ func describeReadiness(out *terminal.Printer, c inventory.Cluster, s *readiness.
 	if s.Update != nil {
 		out.Field("Waiting on", s.Update.WaitingOn)
 	}
+	if len(s.PausedPools) > 0 {
+		out.Field("Nodes behind", "in paused pool "+strings.Join(s.PausedPools, ", "))
+	}
 	for _, cause := range s.Causes {
 		out.Field("Cause", strings.Join(slices.Insert(upgrades.Subjects(cause), 0, upgrades.Heading(cause)), "\n  "))
 	}

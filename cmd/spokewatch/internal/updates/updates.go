@@ -1,9 +1,10 @@
-// Package updates lists the updates that are under way, stalled or rejected.
+// Package updates lists the updates that are under way, stalled or rejected, or that some nodes have yet to take.
 package updates
 
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
@@ -23,6 +24,8 @@ type Item struct {
 	State       report.State          `json:"state"`
 	UpdateState readiness.UpdateState `json:"updateState"`
 	readiness.Update
+	NodesBehind bool     `json:"nodesBehind,omitempty"`
+	PausedPools []string `json:"pausedPools,omitempty"`
 }
 
 // ItemOf reports whether the cluster has an update to list. If it has none, the item is the row
@@ -33,6 +36,7 @@ func ItemOf(c inventory.Cluster) (Item, bool) {
 	switch {
 	case status != nil && status.UpdateState != "":
 		item.UpdateState, item.Update = status.UpdateState, *cmp.Or(status.Update, &readiness.Update{})
+		item.NodesBehind, item.PausedPools = status.NodesBehind, status.PausedPools
 	case c.Labels[wellknown.LabelUpdating] == "true":
 		// An older agent tells only this much.
 		if item.UpdateState, item.From = readiness.ControlPlane, version; c.Report != nil && c.Report.Upgrade != nil {
@@ -46,7 +50,10 @@ func ItemOf(c inventory.Cluster) (Item, bool) {
 	if item.UpdateState == readiness.Idle {
 		item.To = version
 	}
-	return item, item.UpdateState != readiness.Idle
+	if len(item.PausedPools) > 0 {
+		item.WaitingOn = strings.TrimPrefix(item.WaitingOn+"; paused pool "+strings.Join(item.PausedPools, ", "), "; ")
+	}
+	return item, item.UpdateState != readiness.Idle || item.NodesBehind
 }
 
 // Items has first the updates that need a person.

@@ -1,0 +1,43 @@
+package checks
+
+import (
+	"time"
+
+	"github.com/spokewatch/spokewatch/internal/observe/source"
+	"github.com/spokewatch/spokewatch/pkg/readiness"
+)
+
+// NodeUnavailable holds while a node is in a state in which the machine config operator would never update it,
+// and counts it against its pool's limit.
+const NodeUnavailable readiness.Name = "NodeUnavailable"
+
+var nodeUnavailable = &check{
+	name:   NodeUnavailable,
+	needs:  []*source.Source{source.Nodes},
+	advice: "Accept ENTRY if its pool may wait for it, or relieve each node, and end a cordon with `oc adm uncordon`: oc describe node NAME",
+	find: func(c *cluster) []readiness.Subject {
+		var etcd, others []readiness.Subject
+		held := c.found.held()
+		for _, node := range c.Nodes.Held {
+			_, known := held[node.Name]
+			// A node with no date may be one of those that the report had no room to name.
+			known = known || node.Since.IsZero() && c.found.holds() && c.found.incomplete
+			switch {
+			case node.Rolling:
+			case node.Etcd:
+				etcd = append(etcd, subject(node.Name, string(node.Doing), "runs etcd", node.Since))
+			case known, c.lasted(c.heldSince(node), nodePatience):
+				others = append(others, subject(node.Name, string(node.Doing), "", node.Since))
+			}
+		}
+		return append(oldestFirst(etcd), oldestFirst(others)...)
+	},
+}
+
+// heldSince is by the agent's clock.
+func (c *cluster) heldSince(node source.HeldNode) time.Time {
+	if node.Since.IsZero() {
+		return node.Seen
+	}
+	return c.Nodes.Clock.Local(node.Since, c.Now)
+}
