@@ -53,8 +53,9 @@ type account struct {
 	// owed has each cause that a process has been told and that is yet to be published.
 	owed map[debt]time.Time
 	// pin is the zone that the pin must be, or empty while any will do.
-	pin   string
-	gates map[objectGate]*gateRecord
+	pin      string
+	pinnedAt time.Time
+	gates    map[objectGate]*gateRecord
 	// ownsNothing is true while the facts on the hub are known to be another cluster's, or nobody's.
 	ownsNothing bool
 }

@@ -72,11 +72,13 @@ func (m *model) checkFacts(c *cluster, p *process, known knowledge, before, afte
 			m.breaks(5, "%s has given %s version %s, and was told %q", p, after.Name, version, told.version)
 		}
 	}
-	if a.pin != "" && after.pin() != before.pin() && after.pin() != a.pin {
+	// A copy may lag a moment behind a pin that a rival has just set.
+	lags := after.Namespace == "" && len(m.processes) > 1 && time.Since(a.pinnedAt) < landing
+	if a.pin != "" && !lags && after.pin() != before.pin() && after.pin() != a.pin {
 		m.breaks(5, "%s has moved the pin of %s from %s to %q", p, after.Name, a.pin, after.pin())
 	}
 	if after.Namespace != "" && after.pin() != before.pin() && !a.ownsNothing {
-		a.pin = after.pin()
+		a.pin, a.pinnedAt = after.pin(), time.Now()
 	}
 }
 

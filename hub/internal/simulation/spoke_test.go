@@ -212,6 +212,9 @@ func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 			f = hangs
 		case f == http.StatusUnauthorized:
 			w.draining = true
+		case f == http.StatusNotFound && w.faults[r] == f && r.single && !r.required:
+			// A cluster can lack it, so a 404 that lasts is an answer.
+			w.model.noteServed(w.process, w.spoke, r, truth{})
 		case f != healthy && f != silent:
 		case query.Has("watch"):
 			opened := &watch{wire: w, ctx: ctx, resource: r, nudged: make(chan struct{}, 1)}
