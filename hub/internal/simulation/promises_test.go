@@ -90,9 +90,11 @@ func (m *model) checkCauses(a *account, p *process, known knowledge, before, aft
 			delete(a.owed, owed)
 		}
 	}
+	// A rival that cannot read the cluster may put back its own labels, with the gates closed.
+	rivalled := len(m.processes) > 1 || time.Since(m.rivalled) < 2*settle
 	for _, r := range resources {
 		label, told := causePrefix+r.cause, known[r]
-		if r.cause == "" || before.Labels[label] == "" || after.Labels[label] != "" || a.ownsNothing || m.rivalled.After(m.born) && time.Since(m.rivalled) < 2*settle {
+		if r.cause == "" || before.Labels[label] == "" || after.Labels[label] != "" || a.ownsNothing || rivalled {
 			continue
 		}
 		resynced := after.Annotations["spokewatch.io/resynced"] != before.Annotations["spokewatch.io/resynced"] || time.Since(a.resynced) < settle
