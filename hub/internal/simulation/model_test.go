@@ -216,6 +216,7 @@ func (m *model) noteStart(*process) {
 		if a := m.of(c); !a.takenOver.After(a.answered) {
 			a.takenOver = time.Now()
 		}
+		m.forgiveUnstoredPin(c)
 	}
 }
 
@@ -232,10 +233,14 @@ func (m *model) noteEnd(p *process) {
 			}
 			delete(a.owed, owed)
 		}
-		// The pin has then lived only in the memory of this process.
-		if !slices.ContainsFunc(c.keys(), func(key types.NamespacedName) bool { return m.hub.objects[key].pin() == a.pin }) {
-			a.pin = ""
-		}
+		m.forgiveUnstoredPin(c)
+	}
+}
+
+// forgiveUnstoredPin lets any pin do if the old one is only in the memory of a process, which no other shares.
+func (m *model) forgiveUnstoredPin(c *cluster) {
+	if a := m.of(c); !slices.ContainsFunc(c.keys(), func(key types.NamespacedName) bool { return m.hub.objects[key].pin() == a.pin }) {
+		a.pin = ""
 	}
 }
 
@@ -281,7 +286,7 @@ func (m *model) noteEdit(c *cluster, before, after *object) {
 	knows := func(p *process) bool {
 		return now.Sub(p.started) > unreadableBound && now.Sub(m.hubTroubled) > hubBackoff
 	}
-	if removed && after.Annotations[reportKey] != "" || after.Annotations["spokewatch.io/pin-zone"] != "" || onlyInMemory && !slices.ContainsFunc(m.processes, knows) {
+	if removed && after.Annotations[reportKey] != "" || after.Annotations["spokewatch.io/pin-zone"] != "" || onlyInMemory && (len(m.processes) != 1 || !knows(m.processes[0])) {
 		a.pin = ""
 	}
 }
