@@ -16,6 +16,7 @@ import (
 	"github.com/spokewatch/spokewatch/internal/checks"
 	"github.com/spokewatch/spokewatch/internal/lease"
 	"github.com/spokewatch/spokewatch/internal/observe/remote"
+	"github.com/spokewatch/spokewatch/internal/release"
 	"github.com/spokewatch/spokewatch/internal/relist"
 )
 
@@ -52,6 +53,8 @@ type Options struct {
 	StallAfter time.Duration
 	// Accept has the entries, separated by commas, that hold back no cluster's update.
 	Accept string
+	// ApprovedReleases, unless empty, are the only targets of a cluster that has no list of its own.
+	ApprovedReleases string
 
 	AllowInsecureTLS bool
 	AllowProxyURL    bool
@@ -103,6 +106,10 @@ func (o *Options) BindFlags(flags *pflag.FlagSet) {
 		o.Accept += "," + causes
 		return nil
 	})
+	flags.Func("approved-releases", "The only `RELEASES`, separated by commas, that can be the targets of a cluster with no such annotation. May be repeated.", func(releases string) error {
+		o.ApprovedReleases += "," + releases
+		return nil
+	})
 	flags.BoolVar(&o.AllowInsecureTLS, "insecure-allow-skip-tls-verify", o.AllowInsecureTLS, "Accept spoke kubeconfigs that set insecure-skip-tls-verify.")
 	flags.BoolVar(&o.AllowProxyURL, "insecure-allow-proxy-url", o.AllowProxyURL, "Accept spoke kubeconfigs that set proxy-url.")
 }
@@ -115,7 +122,7 @@ func (o *Options) Controller() (controller.Options, error) {
 		Scope:             owned,
 		Secret:            cluster.SecretName(o.CredentialsSecret),
 		Mirror:            o.MirrorManagedClusters,
-		Policy:            checks.Policy{Accept: o.Accept, Settle: o.Settle, StallAfter: o.StallAfter},
+		Policy:            checks.Policy{Accept: o.Accept, ApprovedReleases: o.ApprovedReleases, Settle: o.Settle, StallAfter: o.StallAfter},
 		Grace:             o.UnreachableAfter,
 		Refresh:           o.RefreshInterval,
 		DialQPS:           o.DialQPS,
@@ -144,6 +151,11 @@ func (o *Options) validate() error {
 	require(o.StallAfter >= 0, "stall-after", "0 or more")
 	if _, err := checks.ParseAccept(o.Accept); err != nil {
 		errs = append(errs, fmt.Errorf("--accept: %w", err))
+	}
+	if approved, err := release.ParseList(o.ApprovedReleases); err != nil {
+		errs = append(errs, fmt.Errorf("--approved-releases: %w", err))
+	} else {
+		require(o.ApprovedReleases == "" || len(approved) > 0, "approved-releases", "at least one release")
 	}
 	require(o.CredentialsSecret != "" || !o.ManagedClusters, "credentials-secret", "set with --managed-clusters, since such a cluster has no admin kubeconfig")
 	require(o.CredentialsSecret == "" || len(validation.IsDNS1123Subdomain(cluster.SecretName(o.CredentialsSecret).For("x"))) == 0,

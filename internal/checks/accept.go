@@ -36,12 +36,12 @@ type keyword struct {
 	objection func(subject string) string
 }
 
-// keywords has one for each cause. Anything else that can be accepted is one more.
+// keywords has one for each cause, and those that widen the choice of targets.
 func keywords() (all []keyword) {
 	for _, c := range table {
 		all = append(all, keyword{c.name, c.objection})
 	}
-	return all
+	return append(all, targetKeywords...)
 }
 
 func (c *check) objection(subject string) string {

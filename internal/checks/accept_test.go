@@ -28,7 +28,7 @@ type trial struct {
 func newTrial(t *testing.T) *trial {
 	tr := &trial{t: t, now: time.Date(2027, 1, 31, 12, 0, 0, 0, time.UTC)}
 	tr.Topology, tr.Etcd.Members, tr.Etcd.Healthy = "HighlyAvailable", 3, 3
-	tr.Version.Minor.Target, tr.Version.Patch.Target = "4.19.3", "4.18.12"
+	tr.Version.Minor, tr.Version.Patch = offering("4.19.3"), offering("4.18.12")
 	return tr
 }
 

@@ -21,6 +21,8 @@ const (
 type Policy struct {
 	// Accept has the entries that hold for every cluster. Whoever sets it checks it with ParseAccept.
 	Accept string
+	// ApprovedReleases, unless empty, are the only targets of a cluster with no list of its own. Whoever sets it checks it.
+	ApprovedReleases string
 	// Settle is how long a cause must stay away before it goes.
 	Settle time.Duration
 	// StallAfter is how long an update may make no progress. With 0 there is no limit.
@@ -65,10 +67,11 @@ func (f *Findings) Decide(last *readiness.Status, r Reading, settings Settings) 
 	acceptProblem := d.readAccepted()
 	d.settle()
 
-	next := &readiness.Status{Upgrade: last.Upgrade, Patch: last.Patch, Channel: last.Channel, UpdateState: d.updateState(), AcceptProblem: acceptProblem}
+	next := &readiness.Status{Channel: last.Channel, Completed: last.Completed, UpdateState: d.updateState(), AcceptProblem: acceptProblem}
 	if r.Has(source.ClusterVersion) {
-		next.Upgrade.Offer, next.Patch.Offer, next.Channel = r.Version.Minor, r.Version.Patch, r.Version.Upgrade.Channel
+		next.Channel, next.Completed = r.Version.Upgrade.Channel, r.Version.Past
 	}
+	d.chooseTargets(next)
 	// When a label changes there is a write anyway, and fresh details cost nothing.
 	fresh := settings.Resync || next.UpdateState != last.UpdateState
 	for _, c := range table {

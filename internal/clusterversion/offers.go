@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	configv1 "github.com/openshift/api/config/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -16,9 +15,8 @@ import (
 )
 
 const (
-	// The longest-lived minor versions have had some sixty releases on offer.
-	maxRecommended  = 64
-	maxVersionBytes = 64
+	// The longest-lived minor versions have had some sixty releases on offer, and a release a dozen risks.
+	maxOffered, maxRisksKept = 128, 16
 	// The "upgrade" object of a report lists only the newest few.
 	maxListed, maxListedRisky, maxRisks = 10, 5, 8
 )
@@ -40,11 +38,12 @@ func readOffers(status configv1.ClusterVersionStatus, running string) offers {
 	for _, update := range status.AvailableUpdates {
 		o.recommended = append(o.recommended, update.Version)
 	}
+	ruledOut := ruledOutEverywhere(status)
 	for _, update := range status.ConditionalUpdates {
 		if meta.IsStatusConditionTrue(update.Conditions, "Recommended") {
 			o.recommended = append(o.recommended, update.Release.Version)
 		} else {
-			o.risks[text.Name(update.Release.Version)] = riskNames(update)
+			o.risks[text.Name(update.Release.Version)] = riskNames(update, ruledOut)
 		}
 	}
 	o.recommended = newerThan(running, o.recommended)
@@ -58,25 +57,12 @@ func readOffers(status configv1.ClusterVersionStatus, running string) offers {
 func newerThan(running string, versions []string) []string {
 	kept := []string{running}
 	for _, version := range versions {
-		if _, ok := release.MinorOf(version); ok && len(version) <= maxVersionBytes {
+		if _, ok := release.MinorOf(version); ok && len(version) <= release.MaxBytes {
 			kept = append(kept, text.Name(version))
 		}
 	}
 	kept = release.NewestFirst(kept)
 	return kept[:slices.Index(kept, running)]
-}
-
-// riskNames leaves out the risks that the cluster has found not to apply to it.
-func riskNames(update configv1.ConditionalUpdate) []string {
-	applies := map[string]bool{}
-	for _, name := range update.RiskNames {
-		applies[text.Name(name)] = true
-	}
-	for _, risk := range update.Risks {
-		applies[text.Name(risk.Name)] = !meta.IsStatusConditionFalse(risk.Conditions, "Applies")
-	}
-	maps.DeleteFunc(applies, func(_ string, applies bool) bool { return !applies })
-	return first(slices.Sorted(maps.Keys(applies)), maxRisks)
 }
 
 // first returns a copy, so that it keeps no longer list alive.
@@ -101,27 +87,33 @@ func (o offers) laterMinors() *upgrade.Targets {
 	}
 	targets := &upgrade.Targets{Recommended: first(recommended, maxListed)}
 	for _, version := range first(risky, maxListedRisky) {
-		targets.Risky = append(targets.Risky, upgrade.RiskyTarget{Version: version, Risks: o.risks[version]})
+		targets.Risky = append(targets.Risky, upgrade.RiskyTarget{Version: version, Risks: first(o.risks[version], maxRisks)})
 	}
 	targets.Older = len(recommended) + len(risky) - len(targets.Recommended) - len(targets.Risky)
 	return targets
 }
 
-func (o offers) offer(object *configv1.ClusterVersion, kind readiness.Kind) (offer readiness.Offer) {
-	fits := func(minor release.Minor) bool {
-		return kind == readiness.Patch && minor == o.running || kind == readiness.Minor && minor.Follows(o.running)
+// offer is what the cluster itself says, before anything is approved or accepted.
+func (o offers) offer(object *configv1.ClusterVersion, kind readiness.Kind) readiness.Offer {
+	fits := func(minor release.Minor) bool { return kind.Leads(o.running, minor) }
+	recommended, risky := ofMinors(o.recommended, fits), ofMinors(o.risky, fits)
+	offer := readiness.Offer{Recommended: first(recommended, maxOffered), Older: len(recommended) > maxOffered, OlderRisky: len(risky) > maxOffered}
+	for _, version := range first(risky, maxOffered) {
+		risks := o.risks[version]
+		offer.Risky = append(offer.Risky, readiness.RiskyRelease{Version: version, Risks: first(risks, maxRisksKept), More: len(risks) > maxRisksKept})
 	}
-	if versions := ofMinors(o.recommended, fits); len(versions) > 0 {
-		return readiness.Offer{Target: versions[0], Recommended: first(versions, maxRecommended), Older: len(versions) > maxRecommended}
+	if len(recommended) > 0 {
+		offer.Target = recommended[0]
+	} else {
+		offer.NoTargetReason, offer.NoTargetMessage = whyNoTarget(object, kind, o.running, risky)
 	}
-	offer.NoTargetReason, offer.NoTargetMessage = whyNoTarget(object, kind, o.running, ofMinors(o.risky, fits))
 	return offer
 }
 
 func whyNoTarget(object *configv1.ClusterVersion, kind readiness.Kind, running release.Minor, risky []string) (readiness.NoTargetReason, string) {
-	channel := text.Line(object.Spec.Channel, maxVersionBytes)
+	channel := text.Line(object.Spec.Channel, release.MaxBytes)
 	if len(risky) > 0 {
-		return readiness.OnlyRisky, fmt.Sprintf("Only releases with known risks are offered, the newest being %s. Read the risks: oc adm upgrade --include-not-recommended", text.Line(risky[0], maxVersionBytes))
+		return readiness.OnlyRisky, fmt.Sprintf("Only releases with known risks are offered, the newest being %s. Read the risks: oc adm upgrade --include-not-recommended", text.Line(risky[0], release.MaxBytes))
 	}
 	if channel == "" {
 		return readiness.NoChannel, "The cluster follows no channel. Choose one: oc adm upgrade channel CHANNEL"
@@ -129,28 +121,25 @@ func whyNoTarget(object *configv1.ClusterVersion, kind readiness.Kind, running r
 	for _, c := range object.Status.Conditions {
 		if c.Type == configv1.RetrievedUpdates && c.Status != configv1.ConditionTrue {
 			return readiness.NoGraph, fmt.Sprintf("The cluster has no graph of updates, by %s. See why: oc adm upgrade",
-				readiness.Subject{Name: text.Line("RetrievedUpdates="+string(c.Status), maxVersionBytes), Reason: text.Line(c.Reason, text.MaxLineBytes)})
+				readiness.Subject{Name: text.Line("RetrievedUpdates="+string(c.Status), release.MaxBytes), Reason: text.Line(c.Reason, text.MaxLineBytes)})
 		}
 	}
 	if kind == readiness.Patch {
 		return readiness.NotOffered, fmt.Sprintf("Channel %s offers no newer release of this minor version.", channel)
 	}
-	stream, last, ok := splitChannel(channel)
+	stream, last, ok := release.SplitChannel(channel)
 	if !ok || running.Before(last) {
 		return readiness.NotOffered, fmt.Sprintf("Channel %s offers this release no update to the next minor version yet. A patch update may open one.", channel)
 	}
 	message := fmt.Sprintf("Channel %s ends at %s.", channel, last)
+	isNext := func(minor release.Minor) bool {
+		_, twoAhead := running.HopTo(minor)
+		return minor.Follows(running) || stream == "eus-" && twoAhead
+	}
 	for _, other := range object.Status.Desired.Channels {
-		if otherStream, minor, ok := splitChannel(other); ok && otherStream == stream && minor.Follows(running) && text.LabelValue(other) == other {
+		if otherStream, minor, ok := release.SplitChannel(other); ok && otherStream == stream && isNext(minor) && text.LabelValue(other) == other {
 			return readiness.ChannelLacksMinor, message + " Move to the next one: oc adm upgrade channel " + other
 		}
 	}
 	return readiness.ChannelLacksMinor, message + " See which channels have this release: oc adm upgrade"
-}
-
-// splitChannel reads a name such as stable-4.18.
-func splitChannel(channel string) (stream string, last release.Minor, ok bool) {
-	dash := strings.LastIndex(channel, "-")
-	last, ok = release.MinorOf(channel[dash+1:])
-	return channel[:dash+1], last, ok
 }

@@ -42,6 +42,8 @@ type Version struct {
 	// Latest is the update that is under way, or else the last one, which ended at Completed.
 	Latest    readiness.Update
 	Completed time.Time
+	// Past has the last few completed updates.
+	Past []readiness.CompletedUpdate
 }
 
 // Condition is one of a ClusterVersion's, with its message as one short line.
@@ -78,6 +80,7 @@ func Read(object *configv1.ClusterVersion) Version {
 	for _, c := range object.Status.Conditions[:min(len(object.Status.Conditions), maxConditions)] {
 		v.Conditions = append(v.Conditions, readCondition(c))
 	}
+	v.Past = completedUpdates(object.Status.History)
 	v.readHistory(object.Status)
 	if !v.Upgrade.Updating && v.awaitsRequest(object) {
 		v.Updating, v.Latest, v.Completed = true, readiness.Update{From: v.Upgrade.Version, To: v.Requested}, time.Time{}

@@ -48,7 +48,8 @@ func (r *Record) holdVerdicts(next *report.Report, labels map[string]string, now
 	} {
 		was, is := r.Last.Readiness.Answer(verdict.kind), next.Readiness.Answer(verdict.kind)
 		stands := string(was.Ready) == labels[verdict.gate] && (was.Ready == is.Ready || was.Ready == readiness.Ready) &&
-			(is.Target == "" || text.LabelValue(is.Target) == labels[verdict.target])
+			(is.Target == "" || text.LabelValue(is.Target) == labels[verdict.target]) &&
+			(was.Older || !slices.ContainsFunc(is.Recommended, func(version string) bool { return !slices.Contains(was.Recommended, version) }))
 		if !stands && (is.Ready == readiness.Ready || is.Ready == readiness.NoTarget) {
 			r.Findings.Await(next.Readiness, r.awaited(r.neededBy(verdict.gate), now))
 		}

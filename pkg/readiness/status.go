@@ -41,7 +41,11 @@ type Status struct {
 	Unchecked []Unchecked `json:"unchecked,omitempty"`
 	// AcceptProblem says which entries of the accept annotation were ignored, and why.
 	AcceptProblem string `json:"acceptProblem,omitempty"`
-	Channel       string `json:"channel,omitempty"`
+	// ApprovalProblem says the same of the annotation that approves releases.
+	ApprovalProblem string `json:"approvalProblem,omitempty"`
+	Channel         string `json:"channel,omitempty"`
+	// Completed has the last few completed updates, newest first.
+	Completed []CompletedUpdate `json:"completed,omitempty"`
 	// UpdateState is empty until ClusterVersion has been read.
 	UpdateState UpdateState `json:"updateState,omitempty"`
 	// Update is nil while UpdateState is Idle.

@@ -35,14 +35,30 @@ func shedReadiness(s *readiness.Status, level detail) *readiness.Status {
 		releases = 1
 	}
 	for _, answer := range []*readiness.Answer{&shed.Upgrade, &shed.Patch} {
-		if len(answer.Recommended) > releases {
-			answer.Recommended, answer.Older = answer.Recommended[:releases], true
-		}
+		answer.Offer = shedOffer(answer.Offer, releases)
 	}
 	if level == bare {
 		strip(&shed)
 	}
 	return &shed
+}
+
+// shedOffer keeps the risks of each release that it keeps, since their acceptance may be withdrawn.
+func shedOffer(o readiness.Offer, releases int) readiness.Offer {
+	if len(o.Recommended) > releases {
+		o.Recommended, o.Older = o.Recommended[:releases], true
+	}
+	risky := o.Risky
+	o.Risky = nil
+	for i, r := range risky {
+		if i < releases-1 || slices.Contains(o.Recommended, r.Version) {
+			o.Risky = append(o.Risky, r)
+		}
+	}
+	if o.OlderRisky = o.OlderRisky || len(o.Risky) < len(risky); len(o.Approved) > releases {
+		o.Approved = nil
+	}
+	return o
 }
 
 func shedCause(c readiness.Cause, level detail) readiness.Cause {
@@ -64,9 +80,13 @@ func shedCause(c readiness.Cause, level detail) readiness.Cause {
 // strip leaves each value as its label has it.
 func strip(s *readiness.Status) {
 	for _, answer := range []*readiness.Answer{&s.Upgrade, &s.Patch} {
-		answer.Offer = readiness.Offer{Target: text.LabelValue(answer.Target), Older: answer.Target != ""}
+		risky := answer.RisksOf(answer.Target) != nil
+		answer.Offer = readiness.Offer{Target: text.LabelValue(answer.Target), Older: answer.Target != "", WithoutGraph: answer.WithoutGraph}
+		if risky {
+			answer.Risky = []readiness.RiskyRelease{{Version: answer.Target, More: true}}
+		}
 	}
-	s.Unchecked = slices.Clone(s.Unchecked)
+	s.Completed, s.ApprovalProblem, s.Unchecked = nil, "", slices.Clone(s.Unchecked)
 	for i := range s.Unchecked {
 		s.Unchecked[i].Problem = ""
 	}

@@ -18,3 +18,6 @@ const (
 
 // AnnotationAccept lists what is to hold back no update of this cluster, as CAUSE[:SUBJECT][@DATE], separated by commas.
 const AnnotationAccept = Prefix + "accept"
+
+// AnnotationApprovedReleases lists, separated by commas, the only releases that can be this cluster's targets.
+const AnnotationApprovedReleases = Prefix + "approved-releases"

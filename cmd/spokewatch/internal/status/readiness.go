@@ -74,6 +74,9 @@ func updateSteps(c inventory.Cluster) (steps []string) {
 	if s.AcceptProblem != "" {
 		steps = append(steps, "Correct annotation "+wellknown.AnnotationAccept+".")
 	}
+	if s.ApprovalProblem != "" {
+		steps = append(steps, s.ApprovalProblem)
+	}
 	return steps
 }
 

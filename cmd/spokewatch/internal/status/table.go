@@ -60,7 +60,7 @@ func Columns() []listing.Column[Item] {
 		{Header: "UPDATING", Wide: true, Cell: label(wellknown.LabelUpdating)},
 		listing.AgeColumn("SINCE", true, func(i Item) time.Time { return i.reported().Since }),
 		{Header: "REASON", Wide: true, Cell: func(i Item) string { return cmp.Or(i.reported().Reason, "<no report>") }},
-		{Header: "UPGRADE-READY", Wide: true, Cell: func(i Item) string { return string(i.UpgradeReady) }},
+		{Header: "UPGRADE-READY", Cell: func(i Item) string { return string(i.UpgradeReady) }},
 		{Header: "PATCH-READY", Wide: true, Cell: func(i Item) string { return string(i.PatchReady) }},
 		{Header: "REPLACE-READY", Wide: true, Cell: func(i Item) string { return string(i.ReplaceReady) }},
 		{Header: "UPDATE-STATE", Wide: true, Cell: label(wellknown.LabelUpdateState)},
