@@ -34,7 +34,7 @@ The exit code is 0 only for yes. It is 3 for no, and for unknown.`,
 		},
 	}
 	question := check.Question{For: check.Upgrade}
-	flags, format := bindSelection(cmd), bindOutput(cmd)
+	flags, format, proof := bindSelection(cmd), bindOutput(cmd), bindProof(cmd)
 	cmd.Flags().Var(&question.For, "for", "What to be ready for: upgrade (to the next minor version), patch or replace (an etcd node).")
 	cmd.Flags().Var(&question.To, "to", "Also demand that this release, or one of this minor version, is recommended.")
 	cmd.Flags().StringVar(&question.Node, "node", "", "With --for replace, the node to replace. It may be the one that is down.")
@@ -49,6 +49,8 @@ The exit code is 0 only for yes. It is 3 for no, and for unknown.`,
 			return errors.New("--node is empty")
 		case question.To.IsSet() && question.For == check.Replace:
 			return errors.New("--to does not go with --for replace")
+		case proof.selector != "" && question.For == check.Replace:
+			return errors.New("--proven-by does not go with --for replace")
 		case *timeout <= 0:
 			return errors.New("--timeout must be above 0")
 		}
@@ -61,6 +63,9 @@ The exit code is 0 only for yes. It is 3 for no, and for unknown.`,
 		}
 		if len(s.objects) > 1 {
 			return usageErrorf("%s have that name; give NAMESPACE/NAME, such as %s", terminal.Count(len(s.objects), "cluster"), s.objects[0].Display(true))
+		}
+		if question.Proof, err = proof.gather(cmd.Context(), s); err != nil {
+			return err
 		}
 		s.warn()
 		result, err := check.Run(cmd.Context(), s.hub, s.objects[0], question, *timeout)

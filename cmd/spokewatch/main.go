@@ -90,7 +90,7 @@ func newRootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	addGroup("ask", "Questions:", newUpgradesCommand(), newUpdatesCommand(), newCheckCommand(),
+	addGroup("ask", "Questions:", newUpgradesCommand(), newUpdatesCommand(), newReleasesCommand(), newCheckCommand(),
 		newStatusCommand(), newBlockersCommand(), newZoneCommand(), newZonesCommand(), newInspectCommand())
 	addGroup("change", "Changes:", newResyncCommand(), newEnrollCommand(), newCleanupCommand())
 	addGroup("serve", "Servers:", newHubCommand(), newWatchdogCommand(), newSpokeCommand())

@@ -124,6 +124,16 @@ func (s *selected) missing() error {
 	return errors.New(unmatched.NoMatch())
 }
 
+// requireLabels fails for a key that no selected cluster has, which is most likely mistyped.
+func (s *selected) requireLabels(flag string, keys ...string) error {
+	for _, key := range keys {
+		if len(s.objects) > 0 && !slices.ContainsFunc(s.objects, func(o inventory.Object) bool { return labels.Set(o.AllLabels).Has(key) }) {
+			return fmt.Errorf("%s: no selected cluster has label %q", flag, key)
+		}
+	}
+	return nil
+}
+
 // unanswerable is the error for a list of ready clusters that leaves some out only because no agent covers
 // them, or nil. A script must not take such a list for the whole answer.
 func (s *selected) unanswerable() error {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/releases"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/upgrades"
 	"github.com/spokewatch/spokewatch/internal/quorum"
@@ -48,6 +49,8 @@ type Question struct {
 	// To is for an update, and Node for a replacement. Either may be left out.
 	To   upgrades.Goal
 	Node string
+	// Proof, unless nil, must prove a release for it to be a target.
+	Proof *releases.Proof
 }
 
 // Answer is the one word that a script acts on.
@@ -130,7 +133,7 @@ func (q Question) judgeUpdate(c inventory.Cluster, result *Result) {
 	if q.For == Patch {
 		kind, other, otherAction = readiness.Patch, readiness.Minor, Upgrade
 	}
-	item := upgrades.Question{Kind: kind, To: q.To}.Ask(c)
+	item := upgrades.Question{Kind: kind, To: q.To, Proof: q.Proof}.Ask(c)
 	result.Answer, result.Causes = answerOf(item.Ready), item.Causes
 	for _, unchecked := range item.Unchecked {
 		result.add(fmt.Sprintf("%s is unchecked. %s", unchecked.Source, unchecked.Problem))
@@ -140,11 +143,13 @@ func (q Question) judgeUpdate(c inventory.Cluster, result *Result) {
 		reason := fmt.Sprintf("The cluster runs %s, so %s is not %s.", item.Version, &q.To, result.action)
 		if q.To.Concerns(other, item.Version) {
 			reason += fmt.Sprintf(" Ask with --for %s.", otherAction)
+		} else if hop, twoAway := q.To.FirstHop(item.Version); twoAway {
+			reason += fmt.Sprintf(" Its first hop is to %s.", &hop)
 		}
 		result.Answer = No
 		result.add(reason)
-	case item.NoTargetMessage != "":
-		result.add(item.NoTargetMessage)
+	default:
+		result.Reasons = append(result.Reasons, item.Notes()...)
 	}
 	if problem := c.Report.Readiness.AcceptProblem; problem != "" {
 		result.add(problem)

@@ -62,7 +62,7 @@ func TestNarrowing(t *testing.T) {
 		{"4.23.11", true, readiness.NoTarget, ""},
 	} {
 		offer := readiness.Offer{Target: "5.0.1", Recommended: []string{"5.0.1", "4.23.10", "4.23.9"}, Older: test.older}
-		if got := goal(t, test.to).narrow(readiness.Answer{Ready: readiness.Ready, Offer: offer}); got.Ready != test.ready || got.Target != test.target {
+		if got := narrow(readiness.Answer{Ready: readiness.Ready, Offer: offer}, goal(t, test.to)); got.Ready != test.ready || got.Target != test.target {
 			t.Errorf("%+v: got %+v", test, got)
 		}
 	}
@@ -82,13 +82,13 @@ func TestAGoalOpensNoVerdictAndTheSharedTargetIsTheNewestThatAllCanTake(t *testi
 			before := readiness.Answer{Ready: readiness.Verdicts()[random.IntN(4)]}
 			before.Recommended = slices.DeleteFunc(slices.Clone(releases), func(r string) bool { return r != "4.19.7" && random.IntN(2) == 0 })
 			before.Target, before.Older = before.Recommended[0], random.IntN(2) == 0
-			after := g.narrow(before)
+			after := narrow(before, g)
 			items = append(items, Item{State: report.Current, Answer: after})
-			if want := before.Ready == readiness.Ready && slices.ContainsFunc(before.Recommended, g.admits); want != (after.Ready == readiness.Ready) {
+			if want := before.Ready == readiness.Ready && slices.ContainsFunc(before.Recommended, g.Admits); want != (after.Ready == readiness.Ready) {
 				t.Fatalf("%s makes %+v of %+v", g, after, before)
 			} else if want {
 				ready++
-				shared = slices.DeleteFunc(shared, func(r string) bool { return !g.admits(r) || !slices.Contains(before.Recommended, r) })
+				shared = slices.DeleteFunc(shared, func(r string) bool { return !g.Admits(r) || !slices.Contains(before.Recommended, r) })
 			}
 		}
 		if ready == 0 {

@@ -9,7 +9,9 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/listing"
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/releases"
 	"github.com/spokewatch/spokewatch/internal/checks"
+	"github.com/spokewatch/spokewatch/internal/release"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
@@ -18,7 +20,14 @@ import (
 // Question is what is asked of each cluster.
 type Question struct {
 	Kind readiness.Kind
-	To   Goal
+	// To and AtLeast say which releases are wanted. At most one is set.
+	To      Goal
+	AtLeast Fix
+	// Proof, unless nil, must prove a release for it to be a target.
+	Proof *releases.Proof
+	// OnlyReady keeps the ready clusters, and Cover few of those that between them have every value of these labels.
+	OnlyReady bool
+	Cover     []string
 }
 
 // Item is one cluster's answer. All but Ready is last known unless State is current.
@@ -28,44 +37,57 @@ type Item struct {
 	State   report.State `json:"state"`
 	Version string       `json:"version,omitempty"`
 	Channel string       `json:"channel,omitempty"`
+	// Update is the kind that the answer is about.
+	Update readiness.Kind `json:"update"`
 	readiness.Answer
+	// FirstHop is true if the goal is two updates away, so that the answer is about the first.
+	FirstHop bool `json:"firstHop,omitempty"`
+	// MoveToChannel is the channel that leads to the goal, if the cluster is on another.
+	MoveToChannel string `json:"moveToChannel,omitempty"`
+	// Exposure is set if the question is about a fix.
+	Exposure Exposure `json:"exposure,omitempty"`
 	// Causes are those that hold this kind of update back, and those that are accepted.
 	Causes    []readiness.Cause     `json:"causes,omitempty"`
 	Unchecked []readiness.Unchecked `json:"unchecked,omitempty"`
+	// ApprovalProblem says what is wrong with the annotation that approves releases.
+	ApprovalProblem string `json:"approvalProblem,omitempty"`
 }
 
 // Ask answers for one cluster, whether or not the goal concerns it.
 func (q Question) Ask(c inventory.Cluster) Item {
-	status := c.Readiness()
-	answer := status.Answer(q.Kind)
-	answer.Ready = c.Verdict(q.Kind)
-	if answer.Target != "" && len(answer.Recommended) == 0 {
-		// Only the label is left of the releases.
-		answer.Recommended, answer.Older = []string{answer.Target}, true
-	}
-	item := Item{
-		Ref: c.Ref, Meta: c.Meta, State: c.State, Version: c.Labels[wellknown.LabelVersion], Channel: c.Labels[wellknown.LabelChannel],
-		Answer: q.To.narrow(answer), Unchecked: checks.UncheckedFor(status, q.Kind),
-	}
-	for _, cause := range Causes(status) {
-		if cause.Handling == readiness.Accepted || slices.Contains(cause.HoldsBack, q.Kind) {
-			item.Causes = append(item.Causes, cause)
-		}
+	item := q.ask(c, q.Kind, &q.To)
+	if q.To.release != "" && release.AtLeast(item.Version, q.To.release) {
+		item.Answer = withoutTarget(item.Answer, alreadyThere, fmt.Sprintf("The cluster runs %s, so %s is no update.", item.Version, &q.To))
 	}
 	return item
 }
 
-// Items answers for the clusters that the goal concerns. unplaced names those whose version is not known.
-func (q Question) Items(clusters []inventory.Cluster) (items []Item, unplaced []inventory.Ref) {
-	for _, c := range clusters {
-		switch version := c.Labels[wellknown.LabelVersion]; {
-		case q.To.Concerns(q.Kind, version):
-			items = append(items, q.Ask(c))
-		case version == "":
-			unplaced = append(unplaced, c.Ref)
+func versionOf(c inventory.Cluster) string { return c.Labels[wellknown.LabelVersion] }
+
+func (q Question) ask(c inventory.Cluster, kind readiness.Kind, w wish) Item {
+	status := c.Readiness()
+	answer := status.Answer(kind)
+	answer.Ready = c.Verdict(kind)
+	if answer.Target != "" && len(answer.Recommended) == 0 {
+		// Only the label is left of the releases.
+		answer.Recommended, answer.Older = []string{answer.Target}, true
+	}
+	if w.String() != "" {
+		answer = narrow(answer, w)
+	}
+	item := Item{
+		Ref: c.Ref, Meta: c.Meta, State: c.State, Version: versionOf(c), Channel: c.Labels[wellknown.LabelChannel],
+		Update: kind, Answer: demandProof(answer, q.Proof, w), Unchecked: checks.UncheckedFor(status, kind),
+	}
+	if status != nil {
+		item.ApprovalProblem = status.ApprovalProblem
+	}
+	for _, cause := range Causes(status) {
+		if cause.Handling == readiness.Accepted || slices.Contains(cause.HoldsBack, kind) {
+			item.Causes = append(item.Causes, cause)
 		}
 	}
-	return items, unplaced
+	return item
 }
 
 // Holding leaves out the accepted causes.
@@ -73,9 +95,9 @@ func (i Item) Holding() []readiness.Cause {
 	return slices.DeleteFunc(slices.Clone(i.Causes), func(c readiness.Cause) bool { return c.Handling == readiness.Accepted })
 }
 
-// Columns are those of the table.
-func Columns() []listing.Column[Item] {
-	return []listing.Column[Item]{
+// columns are those of the table. Scripts count them, so the channel to move to goes last.
+func columns(withHops bool) []listing.Column[Item] {
+	all := []listing.Column[Item]{
 		{Header: "VERSION", Cell: func(i Item) string { return i.Version }},
 		{Header: "READY", Cell: func(i Item) string { return string(i.Ready) }},
 		{Header: "TARGET", Cell: func(i Item) string { return i.Target }},
@@ -85,6 +107,10 @@ func Columns() []listing.Column[Item] {
 		listing.AgeColumn("SINCE", true, Item.heldSince),
 		{Header: "DETAIL", Wide: true, Cell: Item.detail},
 	}
+	if withHops {
+		all = append(all, listing.Column[Item]{Header: "MOVE-TO-CHANNEL", Cell: func(i Item) string { return i.MoveToChannel }})
+	}
+	return all
 }
 
 // why has no spaces, so that a script can split the row.
@@ -110,6 +136,9 @@ func (i Item) why() string {
 			words = append(words, string(cause.Name)+"(accepted)")
 		}
 	}
+	for _, entry := range i.acceptedForTarget() {
+		words = append(words, entry+"(accepted)")
+	}
 	return strings.Join(words, ",")
 }
 
@@ -133,8 +162,14 @@ func (i Item) detail() string {
 	for _, unchecked := range i.Unchecked {
 		parts = append(parts, fmt.Sprintf("%s: %s", unchecked.Source, unchecked.Problem))
 	}
-	if i.NoTargetMessage != "" {
-		parts = append(parts, i.NoTargetMessage)
+	parts = append(parts, i.Notes()...)
+	if i.FirstHop && i.MoveToChannel != "" {
+		parts = append(parts, "Move to the channel that leads there: oc adm upgrade channel "+i.MoveToChannel)
 	}
 	return strings.Join(parts, " | ")
+}
+
+// Notes are the sentences on the target, or on why there is none.
+func (i Item) Notes() []string {
+	return only([]string{i.NoTargetMessage, i.RisksInTheWay(), i.Caveat(), i.ApprovalProblem}, func(note string) bool { return note != "" })
 }

@@ -3,7 +3,6 @@ package upgrades
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +21,8 @@ type Summary struct {
 	Causes map[readiness.Name]int `json:"causes"`
 	// SharedTarget is the newest release that is recommended for every ready cluster, if there is one.
 	SharedTarget string `json:"sharedTarget,omitempty"`
+	// SharedFirstHop is the same for those that are two updates from the goal, which SharedTarget leaves out.
+	SharedFirstHop string `json:"sharedFirstHop,omitempty"`
 }
 
 // Summarize counts the items.
@@ -30,57 +31,82 @@ func Summarize(items []Item) Summary {
 	for _, verdict := range readiness.Verdicts() {
 		summary.Verdicts[verdict] = 0
 	}
-	var shared []string
 	for _, item := range items {
-		summary.Verdicts[item.Ready]++
-		switch {
-		case item.State != report.Current:
-		case item.Ready != readiness.Ready:
+		if summary.Verdicts[item.Ready]++; item.State == report.Current && item.Ready != readiness.Ready {
 			for _, cause := range item.Holding() {
 				summary.Causes[cause.Name]++
 			}
-		case summary.Verdicts[readiness.Ready] == 1:
-			shared = slices.Clone(item.Recommended)
-		default:
-			shared = slices.DeleteFunc(shared, func(release string) bool { return !slices.Contains(item.Recommended, release) })
 		}
 	}
-	if len(shared) > 0 {
-		summary.SharedTarget = shared[0]
-	}
+	summary.SharedTarget, _ = sharedBy(items, false)
+	summary.SharedFirstHop, _ = sharedBy(items, true)
 	return summary
 }
 
-// Print prints the lines that follow the table.
-func (s Summary) Print(out *terminal.Printer, question Question) {
-	ready := s.Verdicts[readiness.Ready]
-	out.Blank()
-	out.Linef("%s: %d ready, %d held back, %d with no target, %d unknown. Alerts are not checked.", terminal.Count(s.Clusters, "cluster"),
-		ready, s.Verdicts[readiness.NotReady], s.Verdicts[readiness.NoTarget], s.Verdicts[readiness.Unknown])
-	switch {
-	case !question.To.IsSet() || ready == 0:
-	case s.SharedTarget == "":
-		out.Linef("The ready clusters share no recommended release. Give each its own target, or split them with --to RELEASE.")
-	default:
-		out.Linef("The newest release that all the ready clusters share is %s.", s.SharedTarget)
+// sharedBy returns the newest release that all the ready items can take, or "", and whether any is ready.
+func sharedBy(items []Item, firstHop bool) (newest string, anyReady bool) {
+	var shared []string
+	for _, item := range items {
+		switch {
+		case item.Ready != readiness.Ready || item.FirstHop != firstHop:
+		case !anyReady:
+			shared, anyReady = slices.Clone(item.Recommended), true
+		default:
+			shared = slices.DeleteFunc(shared, func(version string) bool { return !slices.Contains(item.Recommended, version) })
+		}
 	}
+	return append(shared, "")[0], anyReady
 }
 
-// List is the answer in JSON and YAML.
-type List struct {
-	Items []Item `json:"items"`
-	Summary
+// LeftOutNote is a sentence that counts the clusters with no row, or "".
+func (s Survey) LeftOutNote() string {
+	if len(s.LeftOut) == 0 {
+		return ""
+	}
+	return "Left out: " + inWords(s.LeftOut, omissions) + "."
 }
 
-// View shows a row for each cluster, and then the summary.
-func View(out *terminal.Printer, question Question) listing.View[Item] {
+// printTotals prints the lines that follow the table. The last accounts for every cluster.
+func (s Survey) printTotals(out *terminal.Printer) {
+	if len(s.Items) > 0 {
+		out.Blank()
+	} else if s.Exposure == nil {
+		return
+	}
+	ready := "the ready clusters"
+	if s.hasHops() {
+		ready += " that are one update away"
+	}
+	switch shared, anyReady := sharedBy(s.Items, false); {
+	case !anyReady || !s.question.To.IsSet():
+	case shared == "":
+		out.Linef("No recommended release is shared by %s. Give each its own target, or split them with --to RELEASE.", ready)
+	default:
+		out.Linef("The newest release that all %s share is %s.", ready, shared)
+	}
+	if s.hasHops() {
+		out.Linef("%s is two updates away for some, whose READY and TARGET are about the first hop. The newest that the ready ones share is %s.",
+			&s.question.To, cmp.Or(s.SharedFirstHop, "none"))
+	}
+	clusters, counts := s.Clusters, fmt.Sprintf("%d ready, %d held back, %d with no target, %d unknown",
+		s.Verdicts[readiness.Ready], s.Verdicts[readiness.NotReady], s.Verdicts[readiness.NoTarget], s.Verdicts[readiness.Unknown])
+	if s.Exposure != nil {
+		clusters, counts = 0, inWords(s.Exposure, exposures)
+		for _, count := range s.Exposure {
+			clusters += count
+		}
+	}
+	out.Linef("%s", strings.TrimSpace(fmt.Sprintf("%s: %s. Alerts are not checked. %s", terminal.Count(clusters, "cluster"), counts, s.LeftOutNote())))
+}
+
+// View shows a row for each cluster, and then the totals.
+func (s Survey) View(out *terminal.Printer) listing.View[Item] {
 	return listing.View[Item]{
-		Columns:  Columns(),
-		Document: func(items []Item) any { return List{items, Summarize(items)} },
+		Columns:  columns(s.hasHops()),
+		Document: func(sorted []Item) any { return Survey{Items: sorted, Totals: s.Totals} },
 		Text: func(items []Item, table func([]Item)) {
-			if table(items); len(items) > 0 {
-				Summarize(items).Print(out, question)
-			}
+			table(items)
+			s.printTotals(out)
 		},
 	}
 }
@@ -100,7 +126,7 @@ func Groups(items []Item, key string) (groups []Group) {
 }
 
 // GroupView shows a row for each group, and then the summary of them all.
-func GroupView(out *terminal.Printer, question Question, key string, all Summary) listing.View[Group] {
+func (s Survey) GroupView(out *terminal.Printer, key string) listing.View[Group] {
 	count := func(header string, verdict readiness.Verdict) listing.Column[Group] {
 		return listing.Column[Group]{Header: header, Cell: func(g Group) string { return strconv.Itoa(g.Verdicts[verdict]) }}
 	}
@@ -110,21 +136,18 @@ func GroupView(out *terminal.Printer, question Question, key string, all Summary
 			{Header: "CLUSTERS", Cell: func(g Group) string { return strconv.Itoa(g.Clusters) }},
 			count("READY", readiness.Ready), count("HELD-BACK", readiness.NotReady),
 			count("NO-TARGET", readiness.NoTarget), count("UNKNOWN", readiness.Unknown),
-			{Header: "SHARED-TARGET", Wide: !question.To.IsSet(), Cell: func(g Group) string { return g.SharedTarget }},
-			{Header: "CAUSES", Cell: func(g Group) string { return commonestFirst(g.Causes) }},
+			{Header: "SHARED-TARGET", Wide: !s.question.To.IsSet(), Cell: func(g Group) string { return g.SharedTarget }},
+			{Header: "CAUSES", Cell: func(g Group) string { return terminal.CommonestFirst(g.Causes) }},
+		},
+		Document: func(sorted []Group) any {
+			return struct {
+				Items []Group `json:"items"`
+				Totals
+			}{sorted, s.Totals}
 		},
 		Text: func(groups []Group, table func([]Group)) {
-			if table(groups); len(groups) > 0 {
-				all.Print(out, question)
-			}
+			table(groups)
+			s.printTotals(out)
 		},
 	}
-}
-
-func commonestFirst(counts map[readiness.Name]int) string {
-	var parts []string
-	for _, name := range slices.SortedFunc(maps.Keys(counts), func(a, b readiness.Name) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) }) {
-		parts = append(parts, fmt.Sprintf("%s=%d", name, counts[name]))
-	}
-	return strings.Join(parts, ",")
 }
