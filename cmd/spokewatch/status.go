@@ -16,7 +16,7 @@ func newStatusCommand() *cobra.Command {
 
 A cluster that is not current shows its last known facts, except that UPGRADEABLE, SAFE-TO-SCALE
 and the verdicts are then unknown. UPGRADEABLE says only that the cluster would not refuse a minor
-upgrade; "spokewatch upgrades" says whether it is ready for one.`,
+upgrade; UPGRADE-READY says whether it is ready for one, and "spokewatch upgrades" why not.`,
 		Example: `  # The whole fleet
   spokewatch status -A
 

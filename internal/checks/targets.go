@@ -14,8 +14,8 @@ import (
 
 // The entries that accept no cause, but let more releases be targets.
 const (
-	acceptRisk    readiness.Name = "Risk"
-	acceptNoGraph                = readiness.Name(readiness.NoGraph)
+	acceptRisk    = readiness.Name("Risk")
+	acceptNoGraph = readiness.Name(readiness.NoGraph)
 )
 
 var targetKeywords = []keyword{

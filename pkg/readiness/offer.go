@@ -21,7 +21,8 @@ type Offer struct {
 	// which are then not among Recommended either.
 	Risky      []RiskyRelease `json:"risky,omitempty"`
 	OlderRisky bool           `json:"olderRisky,omitempty"`
-	// Approved has the approved releases that this kind of update could lead to. It is nil if none needs an approval.
+	// Approved has the approved releases that this kind of update could lead to. It is nil if none needs an approval,
+	// or the report had no room for them.
 	Approved []string `json:"approved,omitzero"`
 	// WithoutGraph is true if nobody recommends the targets, which count because NoGraph is accepted.
 	WithoutGraph bool `json:"withoutGraph,omitempty"`

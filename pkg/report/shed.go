@@ -55,7 +55,9 @@ func shedOffer(o readiness.Offer, releases int) readiness.Offer {
 			o.Risky = append(o.Risky, r)
 		}
 	}
-	if o.OlderRisky = o.OlderRisky || len(o.Risky) < len(risky); len(o.Approved) > releases {
+	o.OlderRisky = o.OlderRisky || len(o.Risky) < len(risky)
+	// The approvals only explain. Part of the list would mislead, and no target is lost with it.
+	if len(o.Approved) > releases {
 		o.Approved = nil
 	}
 	return o

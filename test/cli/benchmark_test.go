@@ -64,6 +64,7 @@ func BenchmarkCommands(b *testing.B) {
 	populate(b, "fleet", 5000)
 	for _, line := range []string{
 		"status -A", "status -A -o json", "status -A -o yaml", "status cluster-0042 -A", "upgrades -A", "updates -A", "blockers -A", "zone us-east-1a -A", "cleanup -A --dry-run",
+		"releases -A", "upgrades -A --at-least 4.18.20,4.19.2", "upgrades -A --ready --cover spokewatch.io/topology", "upgrades -A --proven-by spokewatch.io/topology=SingleReplica",
 	} {
 		b.Run(line, func(b *testing.B) {
 			for b.Loop() {

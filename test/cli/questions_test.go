@@ -65,14 +65,14 @@ func TestQuestionsAboutAFleet(t *testing.T) {
 	clusters["victim"].Expect(testbed.Labels{"state": "unreachable", "upgradeable": "true", "etcd-safe-to-scale": "true"})
 
 	t.Run("status", func(t *testing.T) {
-		run(t, "status", "-n", n).exits(0).says("").printsExactly(statusHeader,
-			"acks current 4.18.9 false AdminAckRequired us-east-1b HAScalingStrategy",
-			"creds current 4.18.9 false MissingAnnotation <none> TwoNodeScalingStrategy",
-			"creds-2 current 4.18.9 false MissingAnnotation <none> <none>",
-			"healthy current 4.18.9 true <none> <none> HAScalingStrategy",
-			"new installing <none> unknown <none> <none> <none>",
-			"updating current 4.18.9 false UpdateInProgress us-east-1c UnsafeScalingStrategy",
-			"victim unreachable 4.18.9 unknown <none> us-east-1a HAScalingStrategy")
+		run(t, "status", "-n", n).exits(0).says("").printsExactly(statusHeader+" UPGRADE-READY",
+			"acks current 4.18.9 false AdminAckRequired us-east-1b HAScalingStrategy false",
+			"creds current 4.18.9 false MissingAnnotation <none> TwoNodeScalingStrategy false",
+			"creds-2 current 4.18.9 false MissingAnnotation <none> <none> false",
+			"healthy current 4.18.9 true <none> <none> HAScalingStrategy true",
+			"new installing <none> unknown <none> <none> <none> unknown",
+			"updating current 4.18.9 false UpdateInProgress us-east-1c UnsafeScalingStrategy false",
+			"victim unreachable 4.18.9 unknown <none> us-east-1a HAScalingStrategy unknown")
 		run(t, "status", "-A", "-l", "role=victim,fleet="+n, "-o", "wide").exits(0).
 			prints("NAMESPACE "+statusHeader+" SAFE-TO-SCALE", n+" victim unreachable 4.18.9 unknown <none> us-east-1a HAScalingStrategy unknown HighlyAvailable pinned false")
 	})

@@ -95,7 +95,7 @@ func TestUpgrades(t *testing.T) {
 		run(t, "upgrades", "ahead", "vms", "-n", n, "--to", "4.19.10", "--no-headers").exits(0).
 			printsExactly("ahead 4.18.9 true 4.19.10 <none>", "vms 4.18.9 no-target <none> NotRecommended,DrainBlocked(accepted)")
 		run(t, "upgrades", "-n", n, "--to", "4.19", "--patch", "-o", "name").exits(0).printsExactly("newest")
-		run(t, "upgrades", "-n", n, "--to", "4.21").exits(0).printsExactly().says("4.21 is the next minor version of no selected cluster")
+		run(t, "upgrades", "-n", n, "--to", "4.22").exits(0).printsExactly().says("4.22 is the next minor version of no selected cluster")
 		run(t, "upgrades", "tight", "-n", n, "--ready").exits(0).printsExactly().says("0 of 1 cluster ready")
 	})
 	t.Run("by team", func(t *testing.T) {

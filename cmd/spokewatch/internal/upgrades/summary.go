@@ -1,7 +1,6 @@
 package upgrades
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -85,8 +84,10 @@ func (s Survey) printTotals(out *terminal.Printer) {
 		out.Linef("The newest release that all %s share is %s.", ready, shared)
 	}
 	if s.hasHops() {
-		out.Linef("%s is two updates away for some, whose READY and TARGET are about the first hop. The newest that the ready ones share is %s.",
-			&s.question.To, cmp.Or(s.SharedFirstHop, "none"))
+		out.Linef("Where %s is two updates away, READY and TARGET are about the first hop.", &s.question.To)
+	}
+	if s.SharedFirstHop != "" {
+		out.Linef("The newest first hop that the ready clusters share is %s.", s.SharedFirstHop)
 	}
 	clusters, counts := s.Clusters, fmt.Sprintf("%d ready, %d held back, %d with no target, %d unknown",
 		s.Verdicts[readiness.Ready], s.Verdicts[readiness.NotReady], s.Verdicts[readiness.NoTarget], s.Verdicts[readiness.Unknown])
