@@ -63,8 +63,11 @@ func (h *history) run() {
 		h.calmDown()
 		h.do(func() { h.model.quiet = true })
 		for range 4 {
-			pick(h, trifles)(h, pick(h, h.clusters))
+			c := pick(h, h.clusters)
+			pick(h, trifles)(h, c)
 			time.Sleep(time.Minute)
+			// A fault that no request has met yet would lengthen the next outage.
+			h.do(func() { clear(c.once) })
 		}
 		h.do(func() { h.model.quiet = false })
 	}
