@@ -88,6 +88,10 @@ func (r *Record) fail(s *source.Source, failure *remote.Failure, sent, now time.
 		state.count()
 		return
 	}
+	// A refusal that is followed by silence has had no second read to agree with it.
+	if graceEnds := state.failingSince.Add(r.grace); failure.Transient() && !r.resync && state.countsFrom.Before(graceEnds) {
+		state.countsFrom = graceEnds
+	}
 	if sent.Before(state.countsFrom) {
 		return
 	}

@@ -343,3 +343,18 @@ func TestTwoAgentsThatAgreeReopenAGate(t *testing.T) {
 		c.expect(open)
 	})
 }
+
+func TestOneBadAnswerJustBeforeAShortOutageWritesNothing(t *testing.T) {
+	scenario(t, func(c *cluster, _ *process) {
+		before := c.patches()
+		c.failOnce(garbage, operators)
+		time.Sleep(200 * time.Millisecond)
+		c.setOutage(blackHole)
+		time.Sleep(20 * time.Second)
+		c.heal()
+		time.Sleep(2 * time.Minute)
+		if patches := c.patches() - before; patches > 0 {
+			t.Errorf("%d patches, want none", patches)
+		}
+	})
+}
