@@ -30,6 +30,7 @@ var table = []*check{
 	updating,
 	failing,
 	releaseRejected,
+	versionOperatorDown,
 	operatorUnhealthy,
 	poolUpdating,
 	poolPaused,
@@ -38,6 +39,7 @@ var table = []*check{
 	nodeUnavailable,
 	etcdUnhealthy,
 	drainBlocked,
+	webhookDown,
 	removedAPIs,
 }
 

@@ -112,6 +112,8 @@ func (d *decider) waitingOn(next *readiness.Status, update *readiness.Update) st
 		if slow := d.slowOperator(); slow != "" {
 			parts = append(parts, slow)
 		}
+		add(VersionOperatorDown, "the stopped ", name)
+		add(WebhookDown, "webhook ", name)
 		add(PoolDegraded, "degraded pool ", name)
 		add(DrainBlocked, "budget ", name)
 		if update.StalledAt != nil {

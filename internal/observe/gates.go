@@ -26,7 +26,7 @@ func (r *Record) neededBy(gate string) []*source.Source {
 	case wellknown.LabelPatchReady:
 		return r.Findings.Needs(readiness.Patch)
 	case wellknown.LabelReplaceReady:
-		return append(r.required(), source.Pools)
+		return append(r.required(), source.Pools, source.Voters)
 	}
 	return r.required()
 }

@@ -140,6 +140,10 @@ func (r *Record) etcdStatus(state report.State) *etcd.Status {
 func (r *Record) replaceStatus(nodes *zoning.Cluster, members *etcd.Status, unchecked map[readiness.SourceName]string) *replace.Status {
 	facts := quorum.ReplaceFacts{Nodes: nodes, Etcd: *cmp.Or(members, &etcd.Status{})}
 	_, facts.PoolsUnchecked = unchecked[source.Pools.Name]
+	_, facts.VotersUnchecked = unchecked[source.Voters.Name]
+	if r.has(source.Voters) {
+		facts.Voters = &r.facts.Voters
+	}
 	if r.has(source.Etcd) {
 		facts.Health = &r.facts.EtcdHealth
 	}

@@ -25,13 +25,15 @@ const (
 type ReplaceFacts struct {
 	// Etcd is the last known decision about etcd.
 	Etcd etcd.Status
-	// PoolsUnchecked is true while the MachineConfigPools cannot be read.
-	PoolsUnchecked bool
+	// These are true while the MachineConfigPools, or the list of voters, cannot be read.
+	PoolsUnchecked, VotersUnchecked bool
 
 	// Each of these is nil until its source has been read, and what was last known of it then stays.
 	Nodes                 *zoning.Cluster
 	Health                *Health
 	Updating, PoolRolling *bool
+	// Voters points to 0 for a cluster that does not list them.
+	Voters *int
 }
 
 // Replace says whether any one etcd node can be taken out. It lays the facts over the last Status, which
@@ -44,6 +46,9 @@ func Replace(last *replace.Status, facts ReplaceFacts) *replace.Status {
 	s := *cmp.Or(last, &replace.Status{})
 	learnNodes(&s, facts)
 	learnRollout(&s, facts)
+	if members := facts.Etcd.Members; facts.Voters != nil && members != nil {
+		s.Learners = max(0, members.Total-cmp.Or(*facts.Voters, members.Total))
+	}
 	switch reasons := obstacles(&s, facts.Etcd); {
 	case len(reasons) > 0:
 		s.Ready, s.Reasoning = readiness.NotReady, strings.Join(reasons, " ")
@@ -51,6 +56,8 @@ func Replace(last *replace.Status, facts ReplaceFacts) *replace.Status {
 		s.Ready, s.Reasoning = readiness.Unknown, "The etcd operator's counts are missing, old or in the middle of a rollout."
 	case s.PoolsUnchecked:
 		s.Ready, s.Reasoning = readiness.Unknown, "The MachineConfigPools cannot be read, so a rollout of the control plane would go unseen."
+	case facts.VotersUnchecked:
+		s.Ready, s.Reasoning = readiness.Unknown, "ConfigMap openshift-etcd/etcd-endpoints cannot be read, so a member that has no vote would go unseen."
 	default:
 		s.Ready, s.Reasoning = readiness.Ready, "Any one etcd node can be taken out: all are Ready, etcd can spare a member, and nothing is rolling."
 	}
@@ -126,6 +133,11 @@ func obstacles(s *replace.Status, cluster etcd.Status) (reasons []string) {
 		unhealthy := nodeNames(s, func(n replace.Node) bool { return n.MemberUnhealthy })
 		add(len(unhealthy) > members.Total-members.Healthy, "Unhealthy: "+abridge(unhealthy)+".")
 		add(cluster.SafeToScale == etcd.NotSafe, fmt.Sprintf("etcd cannot spare a member: %d of %d are healthy.", members.Healthy, members.Total))
+		// Nothing names the learners, so they are taken to be among the healthy members.
+		voters := Operator{Members: members.Total - s.Learners, Healthy: members.Healthy - s.Learners}
+		if safe, _ := safety(cluster.Strategy, voters); s.Learners > 0 {
+			add(safe != etcd.Safe, fmt.Sprintf("etcd cannot spare a voter: only %d of its %d members vote, since a learner does not.", voters.Members, members.Total))
+		}
 	}
 	add(fencingBroken(s, cluster.Topology), fencingReason)
 	add(s.Rolling == replace.Update, "An update is under way.")

@@ -37,6 +37,8 @@ type Status struct {
 	Rolling         Rollout `json:"rolling,omitempty"`
 	FencingDegraded bool    `json:"fencingDegraded,omitempty"`
 	CountsFrozen    bool    `json:"countsFrozen,omitempty"`
+	// Learners is how many of the members have no vote yet.
+	Learners int `json:"learners,omitempty"`
 	// PoolsUnchecked is true while the MachineConfigPools cannot be read.
 	PoolsUnchecked bool `json:"poolsUnchecked,omitempty"`
 }

@@ -27,6 +27,10 @@ func (f *fleet) tour(ctx context.Context) error {
 		return err
 	}
 
+	if err := f.acceptOne(ctx, singleZone); err != nil {
+		return err
+	}
+
 	step("All the labels of " + singleZone.name)
 	var cd hivev1.ClusterDeployment
 	if err := f.hub.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: singleZone.name}, &cd); err != nil {

@@ -10,6 +10,8 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
@@ -46,6 +48,28 @@ func (f *fleet) becomeReady(ctx context.Context, s *spoke) error {
 	}
 	step("Who is in the wave for 4.19, and which release can they all take?")
 	return f.spokewatch(ctx, "upgrades", "-A", "--to", "4.19", "--ready")
+}
+
+// acceptOne shows that accepting one thing hides no other.
+func (f *fleet) acceptOne(ctx context.Context, s *spoke) error {
+	const entry = "DrainBlocked:shop/checkout"
+	step("The budget on " + s.name + " is meant to block, so its owner accepts that one")
+	fmt.Printf("\n$ kubectl annotate clusterdeployment -n %s %s %s=%s\n", namespace, s.name, wellknown.AnnotationAccept, entry)
+	patch := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, wellknown.AnnotationAccept, entry))
+	err := f.follow(ctx, s.name, "the annotation was set",
+		func() error { return f.hub.Client.Patch(ctx, fixture.ClusterDeployment(namespace, s.name), patch) },
+		func(cd *hivev1.ClusterDeployment) bool {
+			return cd.Labels[wellknown.LabelUpgradeReady] == string(readiness.Ready)
+		})
+	if err != nil {
+		return err
+	}
+	step("Then another team's budget blocks, and someone leaves a control-plane node cordoned")
+	hourAgo := time.Now().Add(-time.Hour)
+	if err := s.objects.WithBudget("billing", "ledger", 1, 0, hourAgo).CordonedSince(hourAgo, "master-1").Apply(ctx, s.server.Client); err != nil {
+		return err
+	}
+	return f.refused(ctx, "check", s.name, "-n", namespace)
 }
 
 // stall shows an update that ClusterVersion calls Completed, and whose workers never finish.

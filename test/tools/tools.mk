@@ -75,6 +75,7 @@ $(CRDS)/.done: go.mod test/tools/tools.mk $(TOOLS)/controller-gen
 		$$api/config/v1/zz_generated.crd-manifests/*_infrastructures-Default.crd.yaml \
 		$$api/apiserver/v1/zz_generated.crd-manifests/*_apirequestcounts.crd.yaml \
 		$$api/machineconfiguration/v1/zz_generated.crd-manifests/*_machineconfigpools-SelfManagedHA.crd.yaml \
+		$$api/operator/v1/zz_generated.crd-manifests/*_kubeapiservers-Default.crd.yaml \
 		$$api/operator/v1/zz_generated.crd-manifests/*_etcds-Default.crd.yaml $(CRDS)/openshift
 	@api=$(call module_dir,open-cluster-management.io/api) && cp \
 		$$api/cluster/v1/*_managedclusters.crd.yaml $$api/cluster/v1beta1/*_placements.crd.yaml $(CRDS)/ocm

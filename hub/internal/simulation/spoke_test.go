@@ -212,7 +212,7 @@ func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 			f = hangs
 		case f == http.StatusUnauthorized:
 			w.draining = true
-		case f == http.StatusNotFound && w.faults[r] == f && r.single && !r.required:
+		case f == http.StatusNotFound && w.faults[r] == f && r.single && !r.required && r != apiServer:
 			// A cluster can lack it, so a 404 that lasts is an answer.
 			w.model.noteServed(w.process, w.spoke, r, truth{})
 		case f != healthy && f != silent:

@@ -3,6 +3,9 @@ package simulation
 import (
 	"fmt"
 	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // truth is all that is so on one spoke at one time.
@@ -59,12 +62,13 @@ var gates = []string{upgradeReady, patchReady, replaceReady, upgradeable, safeTo
 
 // closedBy has the gates that each cause closes.
 var closedBy = map[string][]string{
-	"NotUpgradeable":    {upgradeReady, upgradeable},
-	"NodeNotReady":      {upgradeReady, patchReady, replaceReady},
-	"EtcdUnhealthy":     {upgradeReady, patchReady, replaceReady, safeToScale},
-	"OperatorUnhealthy": {upgradeReady, patchReady},
-	"PoolPaused":        {upgradeReady, patchReady},
-	"DrainBlocked":      {upgradeReady, patchReady},
+	"NotUpgradeable":      {upgradeReady, upgradeable},
+	"NodeNotReady":        {upgradeReady, patchReady, replaceReady},
+	"EtcdUnhealthy":       {upgradeReady, patchReady, replaceReady, safeToScale},
+	"OperatorUnhealthy":   {upgradeReady, patchReady},
+	"PoolPaused":          {upgradeReady, patchReady},
+	"VersionOperatorDown": {upgradeReady, patchReady},
+	"DrainBlocked":        {upgradeReady, patchReady},
 }
 
 func (r *resource) neededBy(gate string) bool { return r.required || slices.Contains(r.gates, gate) }
@@ -125,6 +129,20 @@ var (
 	requestCounts = &resource{name: "APIRequestCounts", path: "/apis/apiserver.openshift.io/v1/apirequestcounts",
 		gates:   []string{upgradeReady},
 		objects: func(truth) []string { return nil }}
+	versionLease = &resource{name: "VersionOperatorLease", path: "/apis/coordination.k8s.io/v1/namespaces/openshift-cluster-version/leases/version", single: true,
+		cause: "VersionOperatorDown", gates: []string{upgradeReady, patchReady},
+		objects: func(t truth) []string {
+			return one(`{"metadata":{"name":"version"},"spec":{"renewTime":%q}}`,
+				t.either("VersionOperatorDown", "1999-01-01T00:00:00.000000Z", time.Now().UTC().Format(metav1.RFC3339Micro)))
+		}}
+	apiServer = &resource{name: "AdmissionWebhooks", path: "/apis/operator.openshift.io/v1/kubeapiservers/cluster", single: true,
+		gates:   []string{upgradeReady, patchReady},
+		objects: func(truth) []string { return one(`{"metadata":{"name":"cluster"}}`) }}
+	voters = &resource{name: "EtcdEndpoints", path: "/api/v1/namespaces/openshift-etcd/configmaps/etcd-endpoints", single: true,
+		gates: []string{replaceReady},
+		objects: func(truth) []string {
+			return one(`{"metadata":{"name":"etcd-endpoints"},"data":{"a":"","b":"","c":""}}`)
+		}}
 
-	resources = []*resource{versions, nodes, etcds, infrastructure, namespace, operators, pools, adminGates, budgets, requestCounts}
+	resources = []*resource{versions, nodes, etcds, infrastructure, namespace, operators, pools, adminGates, budgets, requestCounts, versionLease, apiServer, voters}
 )

@@ -28,6 +28,9 @@ var All = []*Source{
 	Gates,
 	Budgets,
 	APIs,
+	VersionLease,
+	Webhooks,
+	Voters,
 }
 
 // Facts are all that is kept of a cluster's objects. Each source fills in its own fields, whose zero
@@ -46,6 +49,11 @@ type Facts struct {
 	Gates     []Gate
 	Budgets   []Budget
 	APIs      APIFacts
+	// VersionLease is nil while it is being renewed.
+	VersionLease *LapsedLease
+	Webhooks     []Webhook
+	// Voters is how many etcd members have a vote, or 0 if the cluster does not say.
+	Voters int
 }
 
 // Hosted reports whether the control plane runs outside the cluster.
@@ -72,7 +80,7 @@ type Source struct {
 	// Probe is set on one small source, and is a cheaper read of it for between the refreshes. Each answer
 	// proves that the API server, its etcd and the credentials still work, which an open watch does not.
 	Probe func(ctx context.Context, conn *remote.Conn, known Facts) Reading
-	// Trigger, if set, returns a value from ClusterVersion's facts. Its every change has the source read
+	// Trigger, if set, returns a value from the facts of ClusterVersion or Etcd. Its every change has the source read
 	// again without waiting for the refresh, unless it is being watched.
 	Trigger func(*Facts) string
 }

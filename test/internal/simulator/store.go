@@ -13,6 +13,8 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	machineconfigv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -40,6 +42,9 @@ const (
 	Pools            Resource = "/apis/machineconfiguration.openshift.io/v1/machineconfigpools"
 	Budgets          Resource = "/apis/policy/v1/poddisruptionbudgets"
 	APIs             Resource = "/apis/apiserver.openshift.io/v1/apirequestcounts"
+	APIServers       Resource = "/apis/operator.openshift.io/v1/kubeapiservers"
+	Leases           Resource = "/apis/coordination.k8s.io/v1/leases"
+	Webhooks         Resource = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 	// ServerVersion is no collection. It always gives the Kubernetes of OpenShift 4.18.
 	ServerVersion Resource = "/version"
 )
@@ -56,6 +61,9 @@ var Kinds = map[Resource]schema.GroupVersionKind{
 	Pools:            machineconfigv1.GroupVersion.WithKind("MachineConfigPool"),
 	Budgets:          policyv1.SchemeGroupVersion.WithKind("PodDisruptionBudget"),
 	APIs:             apiserverv1.GroupVersion.WithKind("APIRequestCount"),
+	APIServers:       operatorv1.GroupVersion.WithKind("KubeAPIServer"),
+	Leases:           coordinationv1.SchemeGroupVersion.WithKind("Lease"),
+	Webhooks:         admissionv1.SchemeGroupVersion.WithKind("ValidatingWebhookConfiguration"),
 }
 
 func resourceOf(object client.Object) Resource {
@@ -78,6 +86,12 @@ func resourceOf(object client.Object) Resource {
 		return Budgets
 	case *apiserverv1.APIRequestCount:
 		return APIs
+	case *operatorv1.KubeAPIServer:
+		return APIServers
+	case *coordinationv1.Lease:
+		return Leases
+	case *admissionv1.ValidatingWebhookConfiguration:
+		return Webhooks
 	default:
 		return Namespaces
 	}
