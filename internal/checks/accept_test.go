@@ -34,8 +34,8 @@ func newTrial(t *testing.T) *trial {
 
 func (tr *trial) has(s *source.Source) bool { return tr.unread[s.Name] == "" }
 
-func (tr *trial) read() time.Time {
-	return tr.findings.Note(Reading{Facts: &tr.Facts, Has: tr.has, Now: tr.now}, tr.has)
+func (tr *trial) read() {
+	tr.findings.Note(Reading{Facts: &tr.Facts, Has: tr.has, Now: tr.now}, tr.has)
 }
 
 // after lets time pass, and then reads, decides and publishes.

@@ -148,7 +148,7 @@ func (d *decider) nameSubjects(c *check, named []readiness.Subject, fresh, busy 
 		case fresh && found.holds() && !s.goneAt.IsZero():
 		case fresh:
 			added = append(added, s.Subject)
-		case i >= 0 && named[i] != s.Subject && !(s.goneAt.IsZero() && d.settled(s.changedAt)):
+		case i >= 0 && named[i] != s.Subject && (!s.goneAt.IsZero() || !d.settled(s.changedAt)):
 			kept = append(kept, subject(named[i].Name, named[i].Reason, named[i].Detail, named[i].Since))
 		case i >= 0:
 			kept = append(kept, s.Subject)
@@ -156,7 +156,7 @@ func (d *decider) nameSubjects(c *check, named []readiness.Subject, fresh, busy 
 			added = append(added, s.Subject)
 		}
 	}
-	subjects = append(kept, added...)
+	subjects = slices.Concat(kept, added)
 	// A cause always names something that is a reason for its label, even if that is only settling.
 	tells := func(s readiness.Subject) bool { return found.accepted || !d.findings.accepted.subject(c, s.Name) }
 	if i := slices.IndexFunc(found.sightings, func(s sighting) bool { return tells(s.Subject) }); i >= 0 && !slices.ContainsFunc(subjects, tells) {

@@ -14,7 +14,7 @@ const NodeUnavailable readiness.Name = "NodeUnavailable"
 var nodeUnavailable = &check{
 	name:   NodeUnavailable,
 	needs:  []*source.Source{source.Nodes},
-	advice: "Accept ENTRY if its pool may wait for it, or relieve each node, and end a cordon with `oc adm uncordon`: oc describe node NAME",
+	advice: "Accept ENTRY if its pool may wait for it, or uncordon or repair each node: oc describe node NAME",
 	find: func(c *cluster) []readiness.Subject {
 		var etcd, others []readiness.Subject
 		held := c.found.held()
