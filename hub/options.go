@@ -40,6 +40,8 @@ type Options struct {
 	CredentialsSecret string
 	// ManagedClusters also follows those that have no ClusterDeployment. It needs CredentialsSecret.
 	ManagedClusters bool
+	// ClusterProxy is the URL at which those are read when their own address fails. ClusterProxyCA is a file.
+	ClusterProxy, ClusterProxyCA string
 
 	WriteQPS             float64
 	ClusterWriteInterval time.Duration
@@ -95,6 +97,8 @@ func (o *Options) BindFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.MirrorManagedClusters, "mirror-managed-clusters", o.MirrorManagedClusters, "Copy the labels to ManagedCluster X from ClusterDeployment X in namespace X.")
 	flags.StringVar(&o.CredentialsSecret, "credentials-secret", o.CredentialsSecret, "Use the Secret of this `name` in each cluster's namespace, and read no other. {name} stands for the cluster's name.")
 	flags.BoolVar(&o.ManagedClusters, "managed-clusters", o.ManagedClusters, "Also follow each ManagedCluster that has no ClusterDeployment. Needs --credentials-secret.")
+	flags.StringVar(&o.ClusterProxy, "cluster-proxy", o.ClusterProxy, "Read a ManagedCluster with no ClusterDeployment at `URL`/NAME if its own address is missing or does not answer.")
+	flags.StringVar(&o.ClusterProxyCA, "cluster-proxy-ca", o.ClusterProxyCA, "The `FILE` with the CA of --cluster-proxy, in place of the public roots.")
 	flags.Float64Var(&o.WriteQPS, "write-qps", o.WriteQPS, "Patches a second, for the whole fleet.")
 	flags.DurationVar(&o.ClusterWriteInterval, "cluster-write-interval", o.ClusterWriteInterval, "Time between one cluster's patches after a burst of 5; 0 means unpaced. The last value always lands.")
 	flags.Float64Var(&o.DialQPS, "dial-qps", o.DialQPS, "Connections to spokes that may start each second.")
@@ -118,6 +122,7 @@ func (o *Options) BindFlags(flags *pflag.FlagSet) {
 func (o *Options) Controller() (controller.Options, error) {
 	owned, err := lease.ParseScope(o.Namespace, o.Selector, o.Shard)
 	owned.ManagedClusters, owned.NoMirror = o.ManagedClusters, !o.ManagedClusters && !o.MirrorManagedClusters
+	proxy := remote.ClusterProxy{URL: o.ClusterProxy, CAFile: o.ClusterProxyCA}
 	return controller.Options{
 		Scope:             owned,
 		Secret:            cluster.SecretName(o.CredentialsSecret),
@@ -126,11 +131,11 @@ func (o *Options) Controller() (controller.Options, error) {
 		Grace:             o.UnreachableAfter,
 		Refresh:           o.RefreshInterval,
 		DialQPS:           o.DialQPS,
-		Endpoint:          remote.Options{AllowInsecureTLS: o.AllowInsecureTLS, AllowProxyURL: o.AllowProxyURL},
+		Endpoint:          remote.Options{AllowInsecureTLS: o.AllowInsecureTLS, AllowProxyURL: o.AllowProxyURL, ClusterProxy: proxy},
 		Writes:            publish.Options{QPS: o.WriteQPS, Interval: o.ClusterWriteInterval, DryRun: o.DryRun},
 		Relist:            relist.NewGroup(),
 		PerClusterMetrics: o.PerClusterMetrics,
-	}, errors.Join(err, o.validate())
+	}, errors.Join(err, proxy.Check(), o.validate())
 }
 
 func (o *Options) validate() error {
@@ -157,6 +162,7 @@ func (o *Options) validate() error {
 	} else {
 		require(o.ApprovedReleases == "" || len(approved) > 0, "approved-releases", "at least one release")
 	}
+	require(o.ManagedClusters || o.ClusterProxy == "", "managed-clusters", "set with --cluster-proxy, since only those clusters are read through it")
 	require(o.CredentialsSecret != "" || !o.ManagedClusters, "credentials-secret", "set with --managed-clusters, since such a cluster has no admin kubeconfig")
 	require(o.CredentialsSecret == "" || len(validation.IsDNS1123Subdomain(cluster.SecretName(o.CredentialsSecret).For("x"))) == 0,
 		"credentials-secret", "the name of a Secret, in which {name} may stand for the cluster's")

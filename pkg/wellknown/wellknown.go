@@ -42,6 +42,8 @@ const (
 	// AnnotationClusterID accepts a spoke whose ClusterVersion has this spec.clusterID, although the
 	// report remembers another.
 	AnnotationClusterID = Prefix + "cluster-id"
+	// AnnotationEnroll keeps `spokewatch enroll --if-needed` off a cluster when it is false.
+	AnnotationEnroll = Prefix + "enroll"
 )
 
 // PinZoneNone is the value of AnnotationPinZone that turns pinning off.

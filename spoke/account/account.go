@@ -168,7 +168,7 @@ func (a *Admin) prove(ctx context.Context, kubeconfig []byte) error {
 	}
 	defer reader.Close()
 	for attempt := 1; ; attempt++ {
-		_, failure := call[metav1.TypeMeta](ctx, reader, remote.Request{Path: "/apis/config.openshift.io/v1/clusterversions"}, nil)
+		failure := reader.try(ctx)
 		if failure == nil {
 			return nil
 		}

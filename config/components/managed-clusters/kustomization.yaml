@@ -10,3 +10,28 @@ patches:
       - op: add
         path: /spec/template/spec/containers/0/args/-
         value: --managed-clusters
+  # The enroller, if it is listed before this component, enrols them too.
+  - target:
+      kind: ClusterRole
+      name: spokewatch-enroller
+    patch: |-
+      - op: add
+        path: /rules/-
+        value:
+          apiGroups: [cluster.open-cluster-management.io]
+          resources: [managedclusters]
+          verbs: [get, list]
+      - op: add
+        path: /rules/-
+        value:
+          apiGroups: [authentication.open-cluster-management.io]
+          resources: [managedserviceaccounts]
+          resourceNames: [spokewatch-reader]
+          verbs: [get, create, patch]
+      - op: add
+        path: /rules/-
+        value:
+          apiGroups: [rbac.open-cluster-management.io]
+          resources: [clusterpermissions]
+          resourceNames: [spokewatch-managed-reader]
+          verbs: [get, create, patch]

@@ -22,10 +22,9 @@ spec:
         operations: [UPDATE]
         scope: "*"
   matchConditions:
+    # Any namespace matches, since an overlay that sets another cannot change this text.
     - name: only-spokewatch
-      expression: >-
-        request.userInfo.username in
-        ['system:serviceaccount:spokewatch:spokewatch-hub', 'system:serviceaccount:spokewatch:spokewatch-watchdog']
+      expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:spokewatch-(hub|watchdog)$')
   variables:
     - name: isWatchdog
       expression: request.userInfo.username.endsWith(':spokewatch-watchdog')

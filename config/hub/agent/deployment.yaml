@@ -31,6 +31,17 @@ spec:
             matchLabels:
               app.kubernetes.io/name: spokewatch
               app.kubernetes.io/component: hub
+      # A second spread constraint would not do: on nodes with no zone, the scheduler ignores both.
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    app.kubernetes.io/name: spokewatch
+                    app.kubernetes.io/component: hub
       containers:
         - name: agent
           image: spokewatch

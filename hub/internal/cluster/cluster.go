@@ -36,6 +36,24 @@ type Cluster struct {
 	URLOverride, IPOverride string
 	// Address is for credentials that are only a token. It is nil if the Secret is Hive's admin kubeconfig.
 	Address *Address
+	// Hosted is zero unless this is a ClusterDeployment whose cluster may have a ManagedCluster in another namespace.
+	Hosted pairing.Hosted
+}
+
+// IsManagedCluster reports whether the cluster has no ClusterDeployment.
+func (c *Cluster) IsManagedCluster() bool { return c.Key.Namespace == "" }
+
+// With returns the cluster with what its ManagedCluster knows of its address. Its own URL comes first.
+func (c *Cluster) With(managed *Address) *Cluster {
+	if c.Address == nil {
+		return c
+	}
+	paired, address := *c, *c.Address
+	if address.URL == "" && managed.URL != "" {
+		address = *managed
+	}
+	address.Authorities, paired.Address = managed.Authorities, &address
+	return &paired
 }
 
 // Address is where the hub says that a cluster's API server is.
@@ -48,6 +66,9 @@ type Address struct {
 
 // SecretName is the value of --credentials-secret. It is empty for Hive's admin kubeconfigs.
 type SecretName = pairing.SecretName
+
+// NotOpenShift is the reason of a ManagedCluster that has turned out to be another product.
+const NotOpenShift = "NotOpenShift"
 
 // Asleep is the one condition of every step of going to sleep and waking, so that each costs one write.
 var Asleep = observe.Condition{State: report.Hibernating, Reason: "Hibernating",

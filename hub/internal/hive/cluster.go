@@ -9,6 +9,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/internal/observe"
+	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/pkg/report"
 )
 
@@ -30,6 +31,7 @@ func (d *Deployment) describe(secret cluster.SecretName) *cluster.Cluster {
 		DeclaredID: spec.ClusterMetadata.ClusterID,
 		Input:      spec.input(secret.For(d.Name)),
 		IPOverride: spec.ControlPlaneConfig.APIServerIPOverride,
+		Hosted:     pairing.HostedOfDeployment(&d.ObjectMeta),
 	}
 	c.Name = c.Key
 	c.Undialled = cmp.Or(cluster.Halted(Kind, &d.ObjectMeta), undialled(spec, status, c.Input))

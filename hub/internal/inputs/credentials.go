@@ -1,7 +1,6 @@
 package inputs
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
 	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/internal/observe/remote"
+	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/pkg/report"
 )
 
@@ -21,7 +21,7 @@ func (r *Reader) loadCredentials(ctx context.Context, c *cluster.Cluster) (loade
 	switch secret, err := r.secret(ctx, c); {
 	case apierrors.IsNotFound(err) && c.Address != nil:
 		return loaded{Access: misconfigured("SecretMissing",
-			"Secret %.253q was not found in namespace %s. Create it with spokewatch enroll, or with a ManagedServiceAccount.", c.Input.Name, c.Name.Namespace)}, nil
+			"Secret %.253q was not found in namespace %s. %s", c.Input.Name, c.Name.Namespace, howToEnroll(c))}, nil
 	case apierrors.IsNotFound(err):
 		return loaded{Access: misconfigured("SecretMissing",
 			"Secret %.253q was not found in the ClusterDeployment's namespace. Create it under that name, since Hive does not let adminKubeconfigSecretRef change.", c.Input.Name)}, nil
@@ -38,6 +38,14 @@ func (r *Reader) loadCredentials(ctx context.Context, c *cluster.Cluster) (loade
 func (r *Reader) accessBy(secret *corev1.Secret, c *cluster.Cluster) Access {
 	options := r.Endpoint
 	options.URLOverride, options.IPOverride = c.URLOverride, c.IPOverride
+	if c.Address != nil {
+		options.MoreAuthorities, options.PublicRoots, options.Renewal = c.Address.Authorities, true, howToRenew(secret, c)
+	}
+	if c.IsManagedCluster() {
+		options.ClusterName = c.Name.Name
+	} else {
+		options.ClusterProxy = remote.ClusterProxy{}
+	}
 	kubeconfig := secret.Data["kubeconfig"]
 	switch {
 	case len(kubeconfig) == 0 && c.Address != nil:
@@ -55,17 +63,36 @@ func (r *Reader) accessBy(secret *corev1.Secret, c *cluster.Cluster) Access {
 	return misconfigured("KubeconfigInvalid", "Secret %s cannot be used: %s.", secret.Name, err)
 }
 
+// howToEnroll covers the installs with the enroller and without, which the agent cannot tell apart.
+func howToEnroll(c *cluster.Cluster) string {
+	advice := fmt.Sprintf("Run spokewatch enroll %s -n %s. Where CronJob spokewatch-enroller is installed, it does that within 10 min, or its log says why not.", c.Name.Name, c.Name.Namespace)
+	if c.IsManagedCluster() {
+		advice += " The Secret then comes from a ManagedServiceAccount, whose status tells of any delay."
+	}
+	return advice
+}
+
+func howToRenew(secret *corev1.Secret, c *cluster.Cluster) string {
+	const cause = "They may have expired or been revoked. "
+	switch pairing.KeeperOf(&secret.ObjectMeta) {
+	case pairing.EnrollCommand:
+		return cause + howToEnroll(c)
+	case pairing.ManagedServiceAccount:
+		return cause + "ManagedServiceAccount " + secret.Name + " should renew them: look at its status, and at its add-on on the cluster."
+	}
+	return cause + "Put new ones in Secret " + secret.Name + ", or delete it so that spokewatch enroll can make it."
+}
+
 // accessByToken reads a Secret as a ManagedServiceAccount writes it.
 func accessByToken(secret *corev1.Secret, address *cluster.Address, options remote.Options) Access {
 	token := secret.Data[corev1.ServiceAccountTokenKey]
 	switch {
 	case len(token) == 0:
 		return misconfigured("KubeconfigMissing", "Secret %s has neither key kubeconfig nor key token, or they are empty. Store one of them there.", secret.Name)
-	case address.URL == "":
+	case address.URL == "" && options.ClusterProxy.URL == "":
 		return misconfigured("NoAddress", "Secret %s holds only a token, and %s gives no address. Set one there, or store a kubeconfig in the Secret.", secret.Name, address.Field)
 	}
-	authorities := bytes.TrimSpace(bytes.Join([][]byte{secret.Data[corev1.ServiceAccountRootCAKey], []byte(address.Authorities)}, []byte("\n")))
-	endpoint, err := remote.ParseToken(address.URL, token, authorities, options)
+	endpoint, err := remote.ParseToken(address.URL, token, secret.Data[corev1.ServiceAccountRootCAKey], options)
 	if err != nil {
 		return misconfigured("TokenInvalid", "Secret %s cannot be used with %s: %s.", secret.Name, address.Field, err)
 	}

@@ -43,6 +43,8 @@ type ManagedCluster struct {
 	// These replace the other fields in an object that Trim has returned.
 	object  *cluster.Object
 	cluster *cluster.Cluster
+	address *cluster.Address
+	hosted  pairing.Hosted
 }
 
 type spec struct {
@@ -62,16 +64,20 @@ func (m *ManagedCluster) Trim(scope lease.Scope, secret cluster.SecretName) *Man
 	}
 	trimmed := &ManagedCluster{ObjectMeta: cluster.Identity(&m.ObjectMeta)}
 	c := m.describe(secret)
-	trimmed.object = &c.Object
+	trimmed.object, trimmed.address = &c.Object, c.Address
 	_, wasFollowed := m.Annotations[wellknown.AnnotationReport]
 	switch {
 	case scope.CoversManagedCluster(m.Name, m.Labels):
 		trimmed.cluster = c
 	case wasFollowed && scope.ManagedClusters && scope.Selector.Matches(labels.Set(m.Labels)) && !pairing.MayBeOpenShift(m.Labels):
 		// The vendor label can come after the first read. What was published then must not stay current.
-		c.Undialled = observe.Condition{State: report.Stale, Reason: "NotOpenShift",
+		c.Undialled = observe.Condition{State: report.Stale, Reason: cluster.NotOpenShift,
 			Message: "The vendor label names another product than OpenShift, so the cluster is no longer read."}
 		trimmed.cluster = c
+	}
+	// Another shard may be the one to follow it.
+	if scope.ManagedClusters && (trimmed.cluster != nil || wasFollowed) {
+		trimmed.hosted = pairing.HostedOfManagedCluster(&m.ObjectMeta)
 	}
 	return trimmed
 }
@@ -95,6 +101,12 @@ func (m *ManagedCluster) describe(secret cluster.SecretName) *cluster.Cluster {
 
 // Object returns the metadata of a trimmed object.
 func (m *ManagedCluster) Object() *cluster.Object { return m.object }
+
+// Address returns where a trimmed object says that its cluster is.
+func (m *ManagedCluster) Address() *cluster.Address { return m.address }
+
+// Hosted is zero unless a trimmed object is of a hosted cluster that is followed.
+func (m *ManagedCluster) Hosted() pairing.Hosted { return m.hosted }
 
 // Cluster returns the cluster of a trimmed object, for when it has no ClusterDeployment. It is nil
 // if this agent is not to follow it even then.

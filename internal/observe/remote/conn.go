@@ -29,6 +29,10 @@ type Conn struct {
 	single Wire
 	pool   *http.Transport
 
+	throughClusterProxy bool
+	// renewal is the advice for a 401, or empty.
+	renewal string
+
 	answered atomic.Bool
 	// ahead is how far the spoke's clock is ahead of the agent's, in nanoseconds.
 	ahead  atomic.Int64
@@ -188,7 +192,7 @@ func (c *Conn) open(ctx context.Context, request Request) (io.ReadCloser, *Failu
 	if code := response.StatusCode; code != http.StatusOK && (request.write == nil || code/100 != 2) {
 		// The body is left unread: it may be endless, and it may echo a credential.
 		_ = response.Body.Close()
-		return nil, classifyStatus(response)
+		return nil, c.advise(classifyStatus(response))
 	}
 	c.readClock(response.Header)
 	// An open watch keeps its response alive.

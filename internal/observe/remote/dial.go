@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"net"
 	"net/http"
 	"net/url"
@@ -26,6 +27,28 @@ const (
 // Dial opens one private connection. client-go's shared transport cache is of no use here: it
 // never closes a socket, and it cannot tell which spoke a socket belongs to.
 func (e *Endpoint) Dial(ctx context.Context) (*Conn, *Failure) {
+	dial := e.dialTrusting
+	if e.mayUseClusterProxy() {
+		dial = e.dialEitherWay
+	}
+	conn, failure := dial(ctx)
+	if failure == nil {
+		conn.renewal = e.renewal
+	}
+	return conn, failure
+}
+
+// dialTrusting gives the public roots a handshake of their own. To add them to the spoke's
+// authorities would cost every cluster a copy of them.
+func (e *Endpoint) dialTrusting(ctx context.Context) (*Conn, *Failure) {
+	conn, failure := e.dial(ctx, e.authorities)
+	if failure != nil && failure.Reason == CertificateUntrusted && e.publicRoots && e.authorities != nil {
+		return e.dial(ctx, nil)
+	}
+	return conn, failure
+}
+
+func (e *Endpoint) dial(ctx context.Context, authorities *x509.CertPool) (*Conn, *Failure) {
 	base := &url.URL{Scheme: "https", Host: e.tcpTarget(), Path: e.server.Path}
 	proxy, err := e.chooseProxy(base)
 	if err != nil {
@@ -33,6 +56,7 @@ func (e *Endpoint) Dial(ctx context.Context) (*Conn, *Failure) {
 	}
 	var speaksHTTP2 atomic.Bool
 	tlsConfig := e.tlsConfig()
+	tlsConfig.RootCAs = authorities
 	tlsConfig.VerifyConnection = func(state tls.ConnectionState) error {
 		speaksHTTP2.Store(state.NegotiatedProtocol == "h2")
 		return nil
@@ -86,7 +110,6 @@ func (e *Endpoint) tlsConfig() *tls.Config {
 		MinVersion:         tls.VersionTLS12,
 		ServerName:         cmp.Or(e.serverName, e.server.Hostname()),
 		InsecureSkipVerify: e.insecure,
-		RootCAs:            e.authorities,
 	}
 	if len(e.cert) > 0 {
 		// Parsed for the handshake alone, so that the connection does not keep the key's tables.

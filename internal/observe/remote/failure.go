@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -77,6 +78,8 @@ var explanations = map[Reason]struct {
 type Failure struct {
 	Reason Reason
 	Detail string
+	// Advice replaces the reason's usual remedy, unless it is empty.
+	Advice string
 	// RetryAfter is how long the spoke asked to be left alone.
 	RetryAfter time.Duration
 }
@@ -89,7 +92,7 @@ func (f *Failure) Error() string {
 }
 
 // Remedy is a sentence on what to do.
-func (f *Failure) Remedy() string { return explanations[f.Reason].remedy }
+func (f *Failure) Remedy() string { return cmp.Or(f.Advice, explanations[f.Reason].remedy) }
 
 // Transient reports whether the failure may be a passing outage.
 func (f *Failure) Transient() bool { return !explanations[f.Reason].lasting }

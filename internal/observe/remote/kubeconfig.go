@@ -6,6 +6,7 @@
 package remote
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"crypto/tls"
@@ -35,10 +36,19 @@ type Options struct {
 	AllowInsecureTLS bool
 	// AllowProxyURL admits proxy-url.
 	AllowProxyURL bool
+	// MoreAuthorities is a PEM bundle to trust beside the credentials' own. PublicRoots adds the system's.
+	MoreAuthorities string
+	PublicRoots     bool
+	// ClusterProxy is where a token is sent, for ClusterName, if the server is missing or cannot be dialled.
+	ClusterProxy ClusterProxy
+	ClusterName  string
+	// Renewal is the advice for when the credentials are refused, or empty for the usual one.
+	Renewal string
 }
 
 // Endpoint is all that is needed to dial a spoke. It holds credentials.
 type Endpoint struct {
+	// server is nil for a cluster that only cluster-proxy reaches.
 	server     *url.URL
 	ip         netip.Addr
 	proxy      *url.URL
@@ -46,6 +56,11 @@ type Endpoint struct {
 	insecure   bool
 	// authorities is nil if the system's are trusted.
 	authorities *x509.CertPool
+	publicRoots bool
+
+	clusterProxy         ClusterProxy
+	clusterName, renewal string
+
 	// These stay as PEM between dials, which takes less memory than their parsed forms.
 	cert, key          []byte
 	token              string
@@ -72,7 +87,7 @@ func ParseKubeconfig(data []byte, options Options) (*Endpoint, error) {
 		insecure:   cluster.InsecureSkipTLSVerify,
 		cert:       user.ClientCertificateData,
 		key:        user.ClientKeyData,
-		token:      strings.TrimSpace(user.Token),
+		token:      bareToken(user.Token),
 		username:   user.Username,
 		password:   user.Password,
 		impersonate: transport.ImpersonationConfig{
@@ -84,7 +99,20 @@ func ParseKubeconfig(data []byte, options Options) (*Endpoint, error) {
 		e.setAuthorities(cluster.CertificateAuthorityData, "the kubeconfig's certificate-authority-data"), e.checkCredentials()); err != nil {
 		return nil, err
 	}
+	e.adopt(options)
 	return e, nil
+}
+
+// adopt takes the options that cannot be wrong. A bundle with no certificate only means that less is trusted.
+func (e *Endpoint) adopt(options Options) {
+	e.clusterProxy, e.clusterName, e.renewal = options.ClusterProxy, options.ClusterName, options.Renewal
+	e.publicRoots = options.PublicRoots || e.authorities == nil
+	if options.MoreAuthorities == "" {
+		return
+	}
+	if pool := cmp.Or(e.authorities, x509.NewCertPool()); pool.AppendCertsFromPEM([]byte(options.MoreAuthorities)) {
+		e.authorities = pool
+	}
 }
 
 func currentContext(data []byte) (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo, error) {
@@ -94,6 +122,9 @@ func currentContext(data []byte) (*clientcmdapi.Cluster, *clientcmdapi.AuthInfo,
 	// Load only parses. Turning its result into a rest.Config would already read tokenFile.
 	config, err := clientcmd.Load(data)
 	if err != nil {
+		if bytes.Contains(fromBase64(string(asUTF8(data))), []byte("clusters")) {
+			return nil, nil, errors.New("the kubeconfig " + encodedTwice)
+		}
 		if strings.Contains(err.Error(), "illegal base64") {
 			return nil, nil, errors.New("the kubeconfig cannot be parsed: a field whose name ends in -data is not base64")
 		}

@@ -14,28 +14,68 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // maxTokenBytes is the most that the API server's limit on headers could ever let through.
 const maxTokenBytes = 64 << 10
 
-var byteOrderMark = []byte("\uFEFF")
+const encodedTwice = "is still in base64, so it was encoded twice: store it as it is under stringData, or encode it once under data"
+
+// asUTF8 follows a byte order mark and removes it. Windows PowerShell saves text as UTF-16.
+func asUTF8(text []byte) []byte {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err != nil {
+		return text
+	}
+	// Files that were joined have a mark each.
+	return bytes.ReplaceAll(decoded, []byte("\uFEFF"), nil)
+}
+
+// bareToken drops what comes along when a token is copied from a header.
+func bareToken(token string) string {
+	if words := strings.Fields(token); len(words) == 2 && strings.EqualFold(words[0], "Bearer") {
+		return words[1]
+	}
+	return strings.TrimSpace(token)
+}
+
+// fromBase64 returns nil for any other text.
+func fromBase64(text string) []byte {
+	decoded, err := base64.StdEncoding.DecodeString(strings.TrimSpace(text))
+	if err != nil {
+		return nil
+	}
+	return decoded
+}
 
 // ParseToken checks credentials that come as separate values. Its errors quote none of them.
+// The server may be empty if the options have a ClusterProxy.
 func ParseToken(server string, token, authorities []byte, options Options) (*Endpoint, error) {
-	e := &Endpoint{token: string(bytes.TrimSpace(bytes.TrimPrefix(token, byteOrderMark)))}
-	authorities = bytes.ReplaceAll(authorities, byteOrderMark, nil)
+	e := &Endpoint{token: bareToken(string(asUTF8(token)))}
+	authorities = bytes.TrimSpace(asUTF8(authorities))
+	_, expiryOfDecoded := tokenValidity(string(fromBase64(e.token)))
 	switch {
 	case e.token == "":
 		return nil, errors.New("the token is empty")
 	case len(e.token) > maxTokenBytes:
 		return nil, fmt.Errorf("the token is larger than the limit of %d KiB", maxTokenBytes>>10)
+	case strings.Contains(e.token, "\x00"):
+		return nil, errors.New("the token holds zero bytes, as UTF-16 with no byte order mark does: save it as UTF-8")
 	case !httpguts.ValidHeaderFieldValue(e.token):
 		return nil, errors.New("the token holds a line break or another control character")
+	case !expiryOfDecoded.IsZero():
+		return nil, errors.New("the token " + encodedTwice)
 	}
-	if err := cmp.Or(e.setAuthorities(authorities, "ca.crt"), e.setServer(server, "the cluster's address", options)); err != nil {
+	err := e.setAuthorities(authorities, "ca.crt")
+	if server != "" || options.ClusterProxy.URL == "" {
+		err = cmp.Or(err, e.setServer(server, "the cluster's address", options))
+	}
+	if err != nil {
 		return nil, err
 	}
+	e.adopt(options)
 	e.digest = sha256.Sum256(fmt.Appendf(nil, "%q %q %x %#v", server, e.token, sha256.Sum256(authorities), options))
 	return e, nil
 }

@@ -1,6 +1,7 @@
 package enroll
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
+	"github.com/spokewatch/spokewatch/spoke/account"
 )
 
 // deployment is the part of a ClusterDeployment that says how to reach its cluster. Hive's own type
@@ -87,13 +89,25 @@ func (d *deployment) withOverrides(options remote.Options) remote.Options {
 	return options
 }
 
-// checkIdentity keeps a mixed-up admin kubeconfig from changing another cluster. It accepts the ids that the agent would.
-func (d *deployment) checkIdentity(id string) error {
+// identify keeps a mixed-up admin kubeconfig from changing another cluster. It accepts the ids that the agent would.
+func (d *deployment) identify(ctx context.Context, admin *account.Admin) (id string, err error) {
+	if id, err = admin.ClusterID(ctx); err != nil {
+		return "", err
+	}
 	last, _ := report.Parse(d.Annotations[wellknown.AnnotationReport]) // Without a report there is no id to compare with.
 	id = report.CutClusterID(id)
 	if last.ClusterID == "" || id == last.ClusterID || clusterid.Accepted(id, d.Spec.ClusterMetadata.ClusterID, d.Annotations) {
-		return nil
+		return id, nil
 	}
-	return fmt.Errorf("the admin kubeconfig leads to cluster %q, and the agent has been reading %q. Correct it, or put the new id in annotation %s",
+	return "", fmt.Errorf("the admin kubeconfig leads to cluster %q, and the agent has been reading %q. Correct it, or put the new id in annotation %s",
 		id, last.ClusterID, wellknown.AnnotationClusterID)
+}
+
+// doubt is only a warning, since an adopted or a hosted cluster often declares an id that is made up.
+func (d *deployment) doubt(id string) string {
+	declared := d.Spec.ClusterMetadata.ClusterID
+	if declared == "" || clusterid.Accepted(id, declared, d.Annotations) {
+		return ""
+	}
+	return fmt.Sprintf("; warning: the admin kubeconfig leads to cluster %q, and the ClusterDeployment declares %.64q", id, declared)
 }

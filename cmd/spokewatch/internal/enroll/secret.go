@@ -14,12 +14,13 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
+	"github.com/spokewatch/spokewatch/internal/pairing"
 )
 
 const (
-	// The label marks the Secrets that may be overwritten and deleted.
-	managerLabel, manager = "app.kubernetes.io/managed-by", "spokewatch-enroll"
-	kubeconfigKey         = "kubeconfig"
+	kubeconfigKey = "kubeconfig"
+	// Advanced Cluster Management backs up a Secret that has this label, whatever its value.
+	backupLabel = "cluster.open-cluster-management.io/backup"
 )
 
 // secret returns nil for one that does not exist.
@@ -34,18 +35,14 @@ func (e *enroller) secret(ctx context.Context, namespace, name string) (*corev1.
 	return secret, nil
 }
 
-// checkSecretIsFree fails if the Secret is, or would also be, someone else's.
-func (e *enroller) checkSecretIsFree(ctx context.Context, d *deployment) error {
-	name := e.Secret.For(d.Name)
-	switch secret, err := e.secret(ctx, d.Namespace, name); {
-	case err != nil:
-		return err
-	case secret == nil:
-	case slices.ContainsFunc(secret.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "ManagedServiceAccount" }):
-		return skip("a ManagedServiceAccount keeps its Secret " + name)
-	case secret.Labels[managerLabel] != manager:
-		return fmt.Errorf("its Secret %s was not made by enroll, and is left as it is. Delete it, or choose another --credentials-secret", name)
-	}
+// isAsStored is false after a restore, which gives the ClusterDeployment a new UID.
+func isAsStored(secret *corev1.Secret, d *deployment) bool {
+	_, backedUp := secret.Labels[backupLabel]
+	return backedUp && slices.ContainsFunc(secret.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == d.UID })
+}
+
+// checkSecretIsUnshared fails if the Secret would also be another cluster's.
+func (e *enroller) checkSecretIsUnshared(ctx context.Context, d *deployment) error {
 	if !e.Secret.Fixed() {
 		return nil
 	}
@@ -53,7 +50,7 @@ func (e *enroller) checkSecretIsFree(ctx context.Context, d *deployment) error {
 	neighbours, err := e.hub.List(ctx, inventory.Selection{Namespace: d.Namespace})
 	if err == nil && len(neighbours) > 1 {
 		err = fmt.Errorf("%s in namespace %s would share Secret %s. Put {name} in --credentials-secret, here and for the agent",
-			terminal.Count(len(neighbours), "cluster"), d.Namespace, name)
+			terminal.Count(len(neighbours), "cluster"), d.Namespace, e.Secret)
 	}
 	return err
 }
@@ -63,10 +60,10 @@ func (e *enroller) checkSecretIsFree(ctx context.Context, d *deployment) error {
 func (e *enroller) store(ctx context.Context, d *deployment, kubeconfig []byte, dryRun bool) error {
 	owner := metav1apply.OwnerReference().WithAPIVersion(hivev1.SchemeGroupVersion.String()).WithKind("ClusterDeployment").WithName(d.Name).WithUID(d.UID)
 	secret := corev1apply.Secret(e.Secret.For(d.Name), d.Namespace).
-		WithLabels(map[string]string{managerLabel: manager}).
+		WithLabels(map[string]string{pairing.ManagerLabel: pairing.Enroll, backupLabel: "spokewatch"}).
 		WithOwnerReferences(owner).
 		WithData(map[string][]byte{kubeconfigKey: kubeconfig})
-	options := metav1.ApplyOptions{FieldManager: manager, Force: true}
+	options := metav1.ApplyOptions{FieldManager: pairing.Enroll, Force: true}
 	if dryRun {
 		options.DryRun = []string{metav1.DryRunAll}
 	}
@@ -79,7 +76,7 @@ func (e *enroller) store(ctx context.Context, d *deployment, kubeconfig []byte, 
 // discard deletes the cluster's Secret if enroll made it for that cluster, and reports whether it had.
 func (e *enroller) discard(ctx context.Context, d *deployment) (existed bool, err error) {
 	secret, err := e.secret(ctx, d.Namespace, e.Secret.For(d.Name))
-	if secret == nil || secret.Labels[managerLabel] != manager ||
+	if secret == nil || pairing.KeeperOf(&secret.ObjectMeta) != pairing.EnrollCommand ||
 		slices.ContainsFunc(secret.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "ClusterDeployment" && o.Name != d.Name }) {
 		return false, err
 	}

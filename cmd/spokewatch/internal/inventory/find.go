@@ -24,6 +24,10 @@ type Found struct {
 	Objects []Object
 	// NotCovered names the OpenShift ManagedClusters that have no ClusterDeployment and that no agent follows.
 	NotCovered []string
+	// Unfollowed are the objects of those names.
+	Unfollowed []Object
+	// SteppedAside are the ClusterDeployments of hosted clusters that are listed as their ManagedClusters.
+	SteppedAside []Object
 	// LeftOut says why some clusters may be missing, if that is worth a warning.
 	LeftOut error
 
@@ -97,7 +101,11 @@ func merge(deployments, managed batch, selection Selection, selector labels.Sele
 	}
 	for _, object := range deployments.objects {
 		object.Mirrored = mirrored[object.Ref]
-		if deployed[object.Ref] = true; wanted(object) {
+		switch deployed[object.Ref] = true; {
+		case !wanted(object):
+		case selection.passesOver(object):
+			found.SteppedAside = append(found.SteppedAside, object)
+		default:
 			found.Objects = append(found.Objects, object)
 		}
 	}
@@ -107,12 +115,18 @@ func merge(deployments, managed batch, selection Selection, selector labels.Sele
 		case object.followed():
 			found.Objects = append(found.Objects, object)
 		case deployments.refused == nil && !object.Deleting && pairing.MayBeOpenShift(object.AllLabels):
-			found.NotCovered = append(found.NotCovered, object.Name)
+			found.NotCovered, found.Unfollowed = append(found.NotCovered, object.Name), append(found.Unfollowed, object)
 		}
 	}
 	slices.SortFunc(found.Objects, byName)
 	slices.Sort(found.NotCovered)
 	return found
+}
+
+// passesOver keeps a hosted cluster from being listed twice. Whoever asks for its ClusterDeployment's
+// namespace gets that object, whose report says where to look.
+func (s Selection) passesOver(o Object) bool {
+	return s.Namespace == "" && !slices.Contains(s.Names, o.Ref) && pairing.SteppedAside(o.Labels, o.Annotations)
 }
 
 // followed tells a ManagedCluster that an agent follows from one that only has a ClusterDeployment's
@@ -134,7 +148,8 @@ func (h *Hub) List(ctx context.Context, selection Selection) ([]Object, error) {
 	if deployments.absent && !h.serves(ctx, ManagedCluster) {
 		return nil, h.errNoHub()
 	}
-	return merge(deployments, batch{}, selection, labels.Everything()).Objects, nil
+	found := merge(deployments, batch{}, selection, labels.Everything())
+	return slices.SortedFunc(slices.Values(append(found.Objects, found.SteppedAside...)), byName), nil
 }
 
 // ManagedClusters returns the one named, or all for "", with no namespace. A hub without that CRD has none.

@@ -91,7 +91,7 @@ func (t *Tracker) settle() (transitions []Transition) {
 			exists = now.followed()
 		}
 		now.Stale = t.agents.Uncovered(now)
-		isSelected := exists && t.selection.includes(ref) && t.selector.Matches(labels.Set(now.AllLabels))
+		isSelected := exists && t.selection.includes(ref) && !t.selection.passesOver(now) && t.selector.Matches(labels.Set(now.AllLabels))
 		if delete(t.selected, ref); isSelected {
 			t.selected[ref] = now
 		}

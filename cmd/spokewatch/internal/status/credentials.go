@@ -35,7 +35,11 @@ func credentialSteps(c inventory.Cluster) []string {
 	if end.IsZero() {
 		return nil
 	}
-	return []string{"Renew the agent's credentials for this cluster, which " + describeEnd(end) + ". If `spokewatch enroll` made them, run it again."}
+	remedy := "If `spokewatch enroll` made them, run it again, or read the log of CronJob spokewatch-enroller if the hub has it."
+	if c.Kind == inventory.ManagedCluster.Name {
+		remedy = "If a ManagedServiceAccount keeps them, look at its status, and at its add-on on the cluster."
+	}
+	return []string{"Renew the agent's credentials for this cluster, which " + describeEnd(end) + ". " + remedy}
 }
 
 // CredentialsWarning names the clusters whose credentials end first, or is "".

@@ -1,0 +1,55 @@
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: spokewatch-enroller
+  labels:
+    app.kubernetes.io/name: spokewatch
+    app.kubernetes.io/component: enroller
+spec:
+  policyName: spokewatch-enroller
+  validationActions: [Deny]
+---
+# A Secret of another type would be filled with any service account's token, and a ClusterPermission
+# with other rules would give away its spoke. RBAC can limit neither.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: spokewatch-enroller
+  labels:
+    app.kubernetes.io/name: spokewatch
+    app.kubernetes.io/component: enroller
+spec:
+  failurePolicy: Fail
+  # The defaults are spelled out, or each `kubectl apply` would report a change.
+  matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [secrets]
+        operations: [CREATE, UPDATE]
+        scope: "*"
+      - apiGroups: [rbac.open-cluster-management.io]
+        apiVersions: ["*"]
+        resources: [clusterpermissions]
+        operations: [CREATE, UPDATE]
+        scope: "*"
+  matchConditions:
+    # Any namespace matches, since an overlay that sets another cannot change this text.
+    - name: only-the-enroller
+      expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:spokewatch-enroller$')
+  validations:
+    - expression: request.resource.resource != 'secrets' || object.metadata.name == 'spokewatch-reader' && dyn(object).type == 'Opaque'
+      message: the enroller may write only Secrets named spokewatch-reader, of type Opaque
+      reason: Forbidden
+    - expression: >-
+        request.resource.resource != 'clusterpermissions' ||
+        object.metadata.name == 'spokewatch-managed-reader' && dyn(object).spec == variables.permission
+      message: the enroller may grant only the rights that this release reads with
+      reason: Forbidden
+  variables:
+    # The rest of this file is written by: go test ./spoke/account -update
+    - name: permission
+      expression: |-

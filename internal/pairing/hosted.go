@@ -1,0 +1,66 @@
+package pairing
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/spokewatch/spokewatch/pkg/report"
+	"github.com/spokewatch/spokewatch/pkg/wellknown"
+)
+
+// FollowedAsManagedCluster is the reason in the report of a ClusterDeployment that has stepped aside
+// for its hosted cluster's ManagedCluster.
+const FollowedAsManagedCluster = "FollowedAsManagedCluster"
+
+// Hosted is what one object tells of the hosted cluster that it stands for. On the Agent platform such a
+// cluster has a ManagedCluster, and a ClusterDeployment in another namespace, and neither names the other.
+type Hosted struct {
+	// Name is that of the cluster's ManagedCluster, and ClusterID is the cluster's real id. Either may be unknown.
+	Name, ClusterID string
+}
+
+// HostedOfDeployment returns the zero value unless the ClusterDeployment may be of a hosted cluster.
+func HostedOfDeployment(meta *metav1.ObjectMeta) (h Hosted) {
+	if meta.Namespace == meta.Name {
+		return h
+	}
+	// Old ones lack the label, and a pause or a restore removes the owner.
+	_, labelled := meta.Labels["agentClusterRef"]
+	if labelled || slices.ContainsFunc(meta.OwnerReferences, func(o metav1.OwnerReference) bool { return o.Kind == "AgentCluster" }) {
+		h.Name = meta.Name
+	}
+	if h.Name != "" || meta.Labels[wellknown.LabelTopology] == "External" || SteppedAside(meta.Labels, meta.Annotations) {
+		h.ClusterID = lastReport(meta.Annotations).ClusterID
+	}
+	return h
+}
+
+// HostedOfManagedCluster returns the zero value unless the ManagedCluster is of a hosted cluster.
+func HostedOfManagedCluster(meta *metav1.ObjectMeta) Hosted {
+	if !strings.EqualFold(meta.Annotations["import.open-cluster-management.io/klusterlet-deploy-mode"], "Hosted") &&
+		meta.Labels[wellknown.LabelTopology] != "External" {
+		return Hosted{}
+	}
+	return Hosted{Name: meta.Name, ClusterID: cmp.Or(lastReport(meta.Annotations).ClusterID, meta.Labels["clusterID"])}
+}
+
+// Same goes by the ids if both are known, since a ManagedCluster can be given any name.
+func (h Hosted) Same(other Hosted) bool {
+	if h.ClusterID != "" && other.ClusterID != "" {
+		return strings.EqualFold(h.ClusterID, other.ClusterID)
+	}
+	return h.Name != "" && h.Name == other.Name
+}
+
+// SteppedAside reports whether the agent follows this ClusterDeployment's cluster as a ManagedCluster.
+func SteppedAside(labels, annotations map[string]string) bool {
+	return labels[wellknown.LabelState] == "" && lastReport(annotations).Reason == FollowedAsManagedCluster
+}
+
+func lastReport(annotations map[string]string) report.Report {
+	last, _ := report.Parse(annotations[wellknown.AnnotationReport]) // A report that is missing or corrupt tells nothing.
+	return last
+}
