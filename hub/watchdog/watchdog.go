@@ -108,7 +108,8 @@ func (w *watchdog) sweepKind(ctx context.Context, k kind) error {
 	stale := 0
 	err := w.hub.list(ctx, k, func(object *metav1.ObjectMeta) {
 		w.ledger.note(refOf(k, object), object)
-		if stateOf(object) == report.Stale {
+		// Nobody has to vouch for another product than OpenShift.
+		if stateOf(object) == report.Stale && (k != managedCluster || pairing.MayBeOpenShift(object.Labels)) {
 			stale++
 		}
 	})

@@ -212,6 +212,7 @@ func TestEnrollRefusesBadFlags(t *testing.T) {
 		"--duration 1m":                    "from 10m",
 		"--duration 999999h":               "from 10m",
 		"--duration 1h --remove":           "either --duration or --remove",
+		"--if-needed --remove":             "either --if-needed or --remove",
 		"--credentials-secret=":            "not the name of a Secret",
 		"--credentials-secret {namespace}": "only {name}",
 		"-A -n one":                        "either --namespace or --all-namespaces",

@@ -93,6 +93,7 @@ func TestAClusterGainsAndLosesItsClusterDeployment(t *testing.T) {
 	facts := testbed.LabelsOf(cluster.get().Labels)
 
 	// A ClusterDeployment with no address cannot be read, so its facts can only have been handed over.
+	cluster.edit(func(m *clusterv1.ManagedCluster) { m.Spec.ManagedClusterClientConfigs = nil })
 	deployment := scene.Add(name, nil)
 	deployment.ExpectReport(report.Misconfigured, "NoAddress", "status.apiURL")
 	deployment.ExpectExactly(facts.With(labels{"state": "misconfigured"}))
@@ -106,7 +107,6 @@ func TestAClusterGainsAndLosesItsClusterDeployment(t *testing.T) {
 	}
 
 	// Likewise on the way back.
-	cluster.edit(func(m *clusterv1.ManagedCluster) { m.Spec.ManagedClusterClientConfigs = nil })
 	must(t, hub.Client.Delete(t.Context(), deployment.Get()))
 	cluster.expectState(report.Misconfigured, "managedClusterClientConfigs")
 	cluster.expectExactly(facts.With(labels{"state": "misconfigured"}))

@@ -45,7 +45,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func startSpoke(t *testing.T, objects *fixture.Spoke, flags map[string]string) *controlplane.ControlPlane {
+func startSpoke(t testing.TB, objects *fixture.Spoke, flags map[string]string) *controlplane.ControlPlane {
 	t.Helper()
 	spoke, err := controlplane.Start(controlplane.Options{CRDs: []controlplane.CRDs{controlplane.OpenShiftCRDs}, Flags: flags})
 	must(t, err)
@@ -54,7 +54,7 @@ func startSpoke(t *testing.T, objects *fixture.Spoke, flags map[string]string) *
 	return spoke
 }
 
-func startHub(t *testing.T, overlay string, crds ...controlplane.CRDs) *testbed.Hub {
+func startHub(t testing.TB, overlay string, crds ...controlplane.CRDs) *testbed.Hub {
 	t.Helper()
 	own, err := testbed.StartHubFrom(t.Context(), overlay, crds...)
 	must(t, err)
@@ -65,10 +65,15 @@ func startHub(t *testing.T, overlay string, crds ...controlplane.CRDs) *testbed.
 // run runs a command as the hub's administrator. It must end with this code, print each of the texts, and print no credential.
 func run(t *testing.T, on *testbed.Hub, command string, code int, texts ...string) string {
 	t.Helper()
+	return runWith(t, []string{"KUBECONFIG=" + on.Kubeconfig}, command, code, texts...)
+}
+
+func runWith(t testing.TB, env []string, command string, code int, texts ...string) string {
+	t.Helper()
 	binary, err := program.Spokewatch()
 	must(t, err)
 	cmd := exec.CommandContext(wait.Context(t), binary, strings.Fields(command)...)
-	cmd.Env = []string{"KUBECONFIG=" + on.Kubeconfig, "HOME=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}
+	cmd.Env = append([]string{"HOME=" + t.TempDir(), "GORACE=atexit_sleep_ms=0"}, env...)
 	printed, err := cmd.CombinedOutput()
 	if !errors.As(err, new(*exec.ExitError)) {
 		must(t, err)
@@ -87,7 +92,7 @@ func run(t *testing.T, on *testbed.Hub, command string, code int, texts ...strin
 }
 
 // expectNoCredential knows how a token begins, and a PEM block both plain and in base64.
-func expectNoCredential(t *testing.T, text string) {
+func expectNoCredential(t testing.TB, text string) {
 	t.Helper()
 	for _, sign := range []string{"eyJhbGci", "-----BEGIN", "LS0tLS1CRUdJT", testbed.Canary} {
 		if strings.Contains(text, sign) {
@@ -96,7 +101,7 @@ func expectNoCredential(t *testing.T, text string) {
 	}
 }
 
-func secretOf(t *testing.T, on *testbed.Hub, namespace, name string) *corev1.Secret {
+func secretOf(t testing.TB, on *testbed.Hub, namespace, name string) *corev1.Secret {
 	t.Helper()
 	secret := &corev1.Secret{}
 	must(t, on.Client.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: name}, secret))

@@ -30,7 +30,7 @@ func (a *Agent) Reconcile(ctx context.Context, request reconcile.Request) (recon
 	case found.cluster != nil:
 		lookAgain = timing.Earliest(lookAgain, a.follow(ctx, found))
 	default:
-		lookAgain = timing.Earliest(lookAgain, a.leave(ctx, name, found.mirror))
+		lookAgain = timing.Earliest(lookAgain, a.leave(ctx, name, found))
 	}
 	// Without an explicit priority, a cluster from the initial list would keep its low one for good.
 	result := reconcile.Result{Priority: new(priorityOf(pace.Normal))}
@@ -103,16 +103,15 @@ func (a *Agent) decide(found found, e *entry, access inputs.Access, demand input
 	return decision, lookAgain, e.record.Inherits(now), e.record.Findings.Unwritten()
 }
 
-// leave disconnects a cluster that is gone, or is no longer this agent's. Its labels stay. orphan is its
-// ManagedCluster if that has lost its ClusterDeployment, or else nil.
-func (a *Agent) leave(ctx context.Context, name types.NamespacedName, orphan *cluster.Object) (lookAgain time.Time) {
-	e := a.release(name)
-	a.census.Remove(name)
-	a.metrics.expiring.Set(name, false)
+// leave disconnects a cluster that is gone, or is no longer this agent's. Its labels stay, unless
+// they are on an orphan: an object whose gates nobody else would close.
+func (a *Agent) leave(ctx context.Context, name types.NamespacedName, found found) (lookAgain time.Time) {
+	e, orphan := a.release(name), found.mirror
+	a.uncount(name)
 	a.metrics.contested.Set(name, false)
 	a.doubts.note(name, nil, false, nil, false)
 	if orphan != nil {
-		lookAgain = a.markOrphan(ctx, name, e, orphan)
+		lookAgain = a.markOrphan(ctx, name, e, found)
 	}
 	if forgetAt := e.leftAt.Add(namesakeLasts); time.Now().Before(forgetAt) {
 		return timing.Earliest(lookAgain, forgetAt)

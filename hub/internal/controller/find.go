@@ -31,6 +31,9 @@ type found struct {
 	// mirror is the ManagedCluster that gets copies of the labels, or nil. With no cluster, it has
 	// lost its ClusterDeployment.
 	mirror *cluster.Object
+	// followedAs, unless it is empty, names the ManagedCluster that stands for a hosted cluster. Then
+	// mirror is that cluster's ClusterDeployment.
+	followedAs string
 }
 
 // versions identifies the copies of the objects that were found.
@@ -126,6 +129,12 @@ func (a *Agent) read(ctx context.Context, name types.NamespacedName, from getter
 	case hasDeployment:
 		if f.cluster = deployment.Trim(a.options.Scope, a.options.Secret).Cluster(); f.cluster == nil {
 			return found{}, nil
+		}
+		if as := a.followedAs(ctx, f.cluster); as != "" {
+			return found{mirror: &f.cluster.Object, followedAs: as}, nil
+		}
+		if managed != nil {
+			f.cluster = f.cluster.With(managed.Address())
 		}
 	case managed != nil && managed.Cluster() != nil:
 		return found{cluster: managed.Cluster()}, nil

@@ -13,10 +13,12 @@ type metrics struct {
 	dialsWaiting        prometheus.GaugeFunc
 	propagation         prometheus.Histogram
 	expiring, contested *census.Flag
+	unread              *census.Unread
 }
 
 func newMetrics(dials *pace.Turnstile) metrics {
 	return metrics{
+		unread: census.NewUnread(),
 		expiring: census.NewFlag(prometheus.GaugeOpts{
 			Name: "spokewatch_credentials_expiring", Help: "Clusters whose credentials are in the last tenth of their life, or past it.",
 		}),
@@ -43,5 +45,5 @@ func newMetrics(dials *pace.Turnstile) metrics {
 }
 
 func (m metrics) collectors() []prometheus.Collector {
-	return []prometheus.Collector{m.resyncs, m.dials, m.dialsWaiting, m.connections, m.propagation, m.expiring, m.contested}
+	return []prometheus.Collector{m.resyncs, m.dials, m.dialsWaiting, m.connections, m.propagation, m.expiring, m.contested, m.unread}
 }

@@ -61,10 +61,26 @@ func (a *Agent) publish(ctx context.Context, c *cluster.Cluster, e *entry, decis
 	}
 	e.startUp = e.startUp && (own.Outcome == publish.Postponed || mirrored.Outcome == publish.Postponed)
 
-	a.census.SetDownZones(c.Name, &decision.Report)
-	a.census.Set(c.Name, decision.Labels, e.own.Failing() || e.mirror.Failing())
-	a.metrics.expiring.Set(c.Name, !decision.Report.CredentialsExpire.IsZero())
+	a.count(c.Name, decision, e.own.Failing() || e.mirror.Failing())
 	return timing.Earliest(lookAgain, own.RetryAt, mirrored.RetryAt), owed
+}
+
+// count leaves out other products than OpenShift, so that they raise no alert.
+func (a *Agent) count(name types.NamespacedName, decision *decide.Decision, writeFailing bool) {
+	if decision.Report.Reason == cluster.NotOpenShift {
+		a.uncount(name)
+		return
+	}
+	a.census.SetDownZones(name, &decision.Report)
+	a.census.Set(name, decision.Labels, writeFailing)
+	a.metrics.expiring.Set(name, !decision.Report.CredentialsExpire.IsZero())
+	a.metrics.unread.Set(name, &decision.Report)
+}
+
+func (a *Agent) uncount(name types.NamespacedName) {
+	a.census.Remove(name)
+	a.metrics.expiring.Set(name, false)
+	a.metrics.unread.Set(name, nil)
 }
 
 // noteInStep reports whether the cluster needs another look at once.
@@ -94,14 +110,19 @@ func (a *Agent) write(ctx context.Context, name types.NamespacedName, to *publis
 	return result
 }
 
-// markOrphan closes the gates of a ManagedCluster that has lost its ClusterDeployment.
-func (a *Agent) markOrphan(ctx context.Context, name types.NamespacedName, e *entry, managed *cluster.Object) time.Time {
-	result := a.write(ctx, name, &e.mirror, &decide.Write{Object: managed, Change: decide.Orphan(managed)}, false)
+// markOrphan closes the gates of a ManagedCluster that has lost its ClusterDeployment, or of a
+// ClusterDeployment whose cluster is followed as a ManagedCluster.
+func (a *Agent) markOrphan(ctx context.Context, name types.NamespacedName, e *entry, f found) time.Time {
+	change, done := decide.Orphan(f.mirror), "Marked a ManagedCluster stale, since its ClusterDeployment is gone"
+	if f.followedAs != "" {
+		change, done = decide.StepAside(f.mirror, f.followedAs), "Took the labels off a ClusterDeployment, since its hosted cluster has a ManagedCluster"
+	}
+	result := a.write(ctx, name, &e.mirror, &decide.Write{Object: f.mirror, Change: change}, false)
 	if result.Outcome == publish.Written {
-		log.FromContext(ctx).Info("Marked a ManagedCluster stale, since its ClusterDeployment is gone")
+		log.FromContext(ctx).Info(done)
 	}
 	if result.Refusal != nil {
-		a.announce(managed, decide.Rejection(result.Refusal))
+		a.announce(f.mirror, decide.Rejection(result.Refusal))
 	}
 	return result.RetryAt
 }

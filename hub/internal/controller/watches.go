@@ -80,10 +80,14 @@ func (w *watches) watch(ctx context.Context, object client.Object, events handle
 
 func (w *watches) watchHive(ctx context.Context) (cache.Informer, error) {
 	err := w.informers.IndexField(ctx, &hive.Deployment{}, inputIndex, func(object client.Object) []string {
-		if c := object.(*hive.Deployment).Cluster(); c != nil {
+		switch c := object.(*hive.Deployment).Cluster(); {
+		case c == nil:
+			return nil
+		case c.Hosted != pairing.Hosted{}:
+			return []string{indexKey(c.Input), hostedKey}
+		default:
 			return []string{indexKey(c.Input)}
 		}
-		return nil
 	})
 	if err != nil {
 		return nil, err
@@ -152,6 +156,7 @@ func (w *watches) onCluster() handler.EventHandler {
 	cameOrWent := func(ctx context.Context, object client.Object) {
 		name := nameOf(object)
 		w.Enqueue(name, pace.Normal)
+		w.onHosted(ctx, object)
 		if w.options.Secret.Fixed() && w.options.Scope.Watches(name.Namespace) {
 			for _, neighbour := range w.neighbours(ctx, name.Namespace, 0) {
 				w.Enqueue(neighbour, pace.Normal)
@@ -166,7 +171,9 @@ func (w *watches) onCluster() handler.EventHandler {
 				cameOrWent(ctx, e.Object)
 			}
 		},
-		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ queue) {
+		UpdateFunc: func(ctx context.Context, e event.UpdateEvent, _ queue) {
+			w.onHosted(ctx, e.ObjectOld)
+			w.onHosted(ctx, e.ObjectNew)
 			lane := pace.Normal
 			if resyncToken(e.ObjectOld) != resyncToken(e.ObjectNew) {
 				lane = pace.Urgent

@@ -116,7 +116,7 @@ func Decide(record *observe.Record, memory *Memory, in Input, now time.Time) (*D
 	}
 	answeredBy, answering := record.Answering(now)
 	d.lookAgainAt(record.NextExpiry(now), answeredBy)
-	condition := cmp.Or(in.Undialled, d.excuseWaking(record.Condition(in.Cluster.Labels, now)))
+	condition := cmp.Or(in.Undialled, d.excuseOtherProduct(d.excuseWaking(record.Condition(in.Cluster.Labels, now))))
 	if condition.State == "" {
 		return nil, d.lookAgain
 	}
