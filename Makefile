@@ -18,7 +18,7 @@ build: ## Build bin/spokewatch
 
 DIST ?= dist
 DIST_BUILD_FLAGS ?= -trimpath
-PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+PLATFORMS ?= linux/amd64 linux/arm64 linux/ppc64le linux/s390x darwin/amd64 darwin/arm64
 IMAGE ?= spokewatch:$(VERSION)
 SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
 # Otherwise an archive that root unpacks belongs to whoever has the builder's user id.
@@ -37,11 +37,11 @@ dist: $(KUBECTL) ## Build release archives, install.yaml and checksums in dist/ 
 		COPYFILE_DISABLE=1 tar $(TAR_OWNER) -czf "$(DIST)/spokewatch_$(VERSION)_$${os}_$$arch.tar.gz" -C "$$stage" \
 			spokewatch kubectl-spokewatch kubectl_complete-spokewatch LICENSE; \
 	done; \
-	$(call tool,kubectl) kustomize config/hub >"$$stage/install.yaml"; \
+	$(call tool,kubectl) kustomize config/default >"$$stage/install.yaml"; \
 	sed 's|image: spokewatch$$|image: $(IMAGE)|' "$$stage/install.yaml" >"$(DIST)/install.yaml"
 	@cd "$(DIST)" && $(SHA256SUM) spokewatch_*.tar.gz install.yaml >checksums.txt && cat checksums.txt
 
-IMAGE_ARCHITECTURES ?= amd64 arm64
+IMAGE_ARCHITECTURES ?= amd64 arm64 ppc64le s390x
 # The default of IMAGE names no registry, so the image is pushed only if IMAGE was given.
 IMAGE_PUSH = $(if $(filter file,$(origin IMAGE)),,$(IMAGE))
 

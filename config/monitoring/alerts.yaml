@@ -84,6 +84,28 @@ spec:
           annotations:
             summary: The watchdog cannot read the hub, or cannot mark clusters stale.
             description: Clusters that no agent covers may still say current. The watchdog's log gives the hub's reason.
+    # The enroller serves no port, so these rest on kube-state-metrics. They are silent on a hub without the CronJob.
+    - name: spokewatch-enroller
+      rules:
+        - alert: SpokewatchEnrollerNotRunning
+          expr: time() - max(kube_cronjob_status_last_schedule_time{cronjob="spokewatch-enroller"}) > 86400
+          labels:
+            severity: warning
+          annotations:
+            summary: The enroller has not run for a day.
+            description: New clusters are not read, and no token is renewed. See whether CronJob spokewatch-enroller is suspended.
+        # The second half is for a CronJob that has never succeeded.
+        - alert: SpokewatchEnrollerFailing
+          expr: |
+            time() - max(kube_cronjob_status_last_successful_time{cronjob="spokewatch-enroller"}) > 86400
+              or (max(kube_cronjob_info{cronjob="spokewatch-enroller"}) and max(kube_cronjob_info{cronjob="spokewatch-enroller"} offset 1d)
+                unless max(kube_cronjob_status_last_successful_time{cronjob="spokewatch-enroller"}))
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: No run of the enroller has succeeded for a day.
+            description: Its pod cannot start, or some cluster cannot be enrolled. Read the log of the last Job of CronJob spokewatch-enroller.
     - name: spokewatch-fleet
       rules:
         - alert: SpokewatchClustersUnreachable
@@ -104,6 +126,13 @@ spec:
           annotations:
             summary: Clusters cannot be read until someone acts.
             description: "Clusters that are {{ $labels.state }}: {{ $value }}. Run: spokewatch status -A -o wide -l spokewatch.io/state={{ $labels.state }}"
+        - alert: SpokewatchClusterUnreadForADay
+          expr: max(spokewatch_longest_unread_seconds) > 86400
+          labels:
+            severity: warning
+          annotations:
+            summary: A cluster has not been read for over a day.
+            description: "Run: spokewatch status -A -o wide -l 'spokewatch.io/state in (unreachable,unauthorized,misconfigured,partial)'"
         - alert: SpokewatchCredentialsExpiring
           expr: sum(spokewatch_credentials_expiring) > 0
           for: 15m
@@ -111,7 +140,7 @@ spec:
             severity: warning
           annotations:
             summary: The agent's credentials for some clusters are near their end.
-            description: "Clusters: {{ $value }}. Run: spokewatch enroll -A, or find out why their ManagedServiceAccounts do not rotate."
+            description: "Clusters: {{ $value }}. spokewatch status -A names them, and the status of each says how to renew them."
         # One cluster can lose a zone's nodes by itself. Three at once point to the zone.
         - alert: SpokewatchZoneDown
           expr: sum by (zone) (spokewatch_clusters_by_down_zone{zone!="(other)"}) >= 3

@@ -26,7 +26,7 @@ func TestTheSampleIsThePermissionThatEnrollMakes(t *testing.T) {
 	if err := yaml.UnmarshalStrict(sample.Spec, &got); err != nil {
 		t.Fatalf("PermissionFor lacks a part of the sample: %v", err)
 	}
-	if diff := cmp.Diff(PermissionFor(Name), got); diff != "" {
+	if diff := cmp.Diff(PermissionFor(Name), got, inAnyOrder); diff != "" {
 		t.Errorf("(-enroll +sample):\n%s", diff)
 	}
 }

@@ -76,8 +76,8 @@ func TestDist(t *testing.T) {
 		t.Errorf("checksums (-want +got):\n%s", diff)
 	}
 	applied := kubectl(t, hub.ControlPlane, "apply", "--server-side", "--force-conflicts", "--dry-run=server", "--warnings-as-errors", "-f", filepath.Join(dist, "install.yaml"), "-o", "jsonpath={..containers[*].image}")
-	if applied != image+" "+image {
-		t.Errorf("install.yaml runs %q, want %q for the agent and the watchdog", applied, image)
+	if applied != image+" "+image+" "+image {
+		t.Errorf("install.yaml runs %q, want %q for the agent, the watchdog and the enroller", applied, image)
 	}
 
 	shell(t, unpacked, fmt.Sprintf("tar -xzf %q", filepath.Join(dist, archive)))

@@ -32,7 +32,7 @@ func TestApplyingEachOverlay(t *testing.T) {
 	for overlay, want := range map[string]struct {
 		deployments int
 		mirrors     bool
-	}{"hub": {2, false}, "hub-ocm": {2, true}, "hub-sharded": {3, false}, "hub-managed-clusters": {2, true}} {
+	}{"hub": {2, false}, "hub-ocm": {2, true}, "hub-sharded": {3, false}, "default-ocm": {2, true}} {
 		t.Run(overlay, func(t *testing.T) {
 			server, err := controlplane.Start(controlplane.Options{CRDs: []controlplane.CRDs{controlplane.HiveCRDs, controlplane.OCMCRDs}})
 			must(t, err)
@@ -58,25 +58,54 @@ func TestApplyingEachOverlay(t *testing.T) {
 
 			// No controller runs here to finish deleting the namespace.
 			kubectl(t, server, "delete", "--wait=false", "-k", folder)
-			if left := kubectl(t, server, "get", "clusterroles,clusterrolebindings,deployments,validatingadmissionpolicies,validatingadmissionpolicybindings", "-A", "-o", "name"); strings.Contains(left, "spokewatch") {
+			if left := kubectl(t, server, "get", "clusterroles,clusterrolebindings,deployments,cronjobs,validatingadmissionpolicies,validatingadmissionpolicybindings", "-A", "-o", "name"); strings.Contains(left, "spokewatch") {
 				t.Errorf("deleting it left something behind:\n%s", left)
 			}
 		})
 	}
 }
 
-func TestTheComponentsFitTheShardedOverlay(t *testing.T) {
+// overlayOf writes a user's overlay beside a copy of the shipped ones.
+func overlayOf(t *testing.T, kustomization string) string {
+	t.Helper()
 	dir := t.TempDir()
 	must(t, os.CopyFS(dir, os.DirFS(program.InRepo("config"))))
 	mine := filepath.Join(dir, "mine")
 	must(t, os.Mkdir(mine, 0o700))
-	must(t, os.WriteFile(filepath.Join(mine, "kustomization.yaml"), []byte(`resources: [../hub-sharded]
-components: [../components/credentials-secret, ../components/mirror, ../components/managed-clusters, ../components/no-policy]
-`), 0o600))
+	must(t, os.WriteFile(filepath.Join(mine, "kustomization.yaml"), []byte(kustomization), 0o600))
+	return mine
+}
+
+func TestThePoliciesFollowTheNamespace(t *testing.T) {
+	server, err := controlplane.Start(controlplane.Options{CRDs: []controlplane.CRDs{controlplane.HiveCRDs}})
+	must(t, err)
+	t.Cleanup(func() { must(t, server.Stop()) })
+	kubectl(t, server, "apply", "--warnings-as-errors", "-k", overlayOf(t, "resources: [../default]\nnamespace: elsewhere\n"))
+	must(t, server.Client.Create(t.Context(), fixture.ClusterDeployment("default", "one")))
+	secret := filepath.Join(t.TempDir(), "secret.yaml")
+	must(t, os.WriteFile(secret, []byte("apiVersion: v1\nkind: Secret\nmetadata: {name: spokewatch-reader}\ntype: example.com/other\n"), 0o600))
+	relabel := []string{"label", "clusterdeployment", "one", "env=prod"}
+	for account, command := range map[string][]string{"hub": relabel, "watchdog": relabel, "enroller": {"apply", "--server-side", "-f", secret}} {
+		wait.Eventually(t, func() error {
+			output, _ := server.Kubectl(t.Context(), append(command, "--dry-run=server", "--as=system:serviceaccount:elsewhere:spokewatch-"+account)...)
+			if !strings.Contains(output, "ValidatingAdmissionPolicy") {
+				return fmt.Errorf("no policy refused the %s: %s", account, output)
+			}
+			return nil
+		})
+	}
+}
+
+func TestTheComponentsFitTheShardedOverlay(t *testing.T) {
+	mine := overlayOf(t, `resources: [../hub-sharded]
+components: [../components/credentials-secret, ../components/enroller, ../components/mirror, ../components/managed-clusters,
+  ../components/cluster-proxy, ../components/no-policy]
+`)
 	rendered := kubectl(t, hub.ControlPlane, "kustomize", mine)
 	for text, want := range map[string]int{
 		"kind: Deployment\n": 3, "- --credentials-secret=": 2, "- --mirror-managed-clusters\n": 2, "- --managed-clusters\n": 2,
-		"resourceNames:": 1, "- managedclusters\n": 2, "ValidatingAdmissionPolicy": 0,
+		"resourceNames:": 4, "- managedclusters\n": 3, "ValidatingAdmissionPolicy": 0, "kind: CronJob\n": 1,
+		"- --cluster-proxy=": 2, "name: openshift-service-ca.crt\n": 2, "topologyKey: kubernetes.io/hostname\n": 2,
 	} {
 		if got := strings.Count(rendered, text); got != want {
 			t.Errorf("%q is there %d times, want %d", text, got, want)

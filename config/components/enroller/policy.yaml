@@ -53,3 +53,27 @@ spec:
     # The rest of this file is written by: go test ./spoke/account -update
     - name: permission
       expression: |-
+        {
+          "clusterRole": dyn({
+            "rules": dyn([
+              {"verbs":["list","watch"],"apiGroups":["config.openshift.io"],"resources":["clusterversions"]},
+              {"verbs":["list","watch"],"apiGroups":[""],"resources":["nodes"]},
+              {"verbs":["list","watch"],"apiGroups":["operator.openshift.io"],"resources":["etcds"]},
+              {"verbs":["get"],"apiGroups":["config.openshift.io"],"resources":["infrastructures"],"resourceNames":["cluster"]},
+              {"verbs":["get"],"apiGroups":[""],"resources":["namespaces"],"resourceNames":["openshift-etcd"]},
+              {"verbs":["list","watch"],"apiGroups":["config.openshift.io"],"resources":["clusteroperators"]},
+              {"verbs":["list","watch"],"apiGroups":["machineconfiguration.openshift.io"],"resources":["machineconfigpools"]},
+              {"verbs":["get"],"apiGroups":[""],"resources":["configmaps"],"resourceNames":["admin-gates","admin-acks"]},
+              {"verbs":["list"],"apiGroups":["policy"],"resources":["poddisruptionbudgets"]},
+              {"verbs":["get","list"],"apiGroups":["apiserver.openshift.io"],"resources":["apirequestcounts"]},
+              {"verbs":["get"],"nonResourceURLs":["/version"]}
+            ])
+          }),
+          "clusterRoleBinding": dyn({
+            "subject": dyn({
+              "apiGroup": dyn("authentication.open-cluster-management.io"),
+              "kind": dyn("ManagedServiceAccount"),
+              "name": dyn("spokewatch-reader")
+            })
+          })
+        }

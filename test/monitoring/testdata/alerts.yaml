@@ -46,6 +46,38 @@ tests:
           - {labels: '{alertname="SpokewatchAgentDown"}', value: 1}
           - {labels: '{alertname="SpokewatchWebhookDown"}', value: 1}
 
+  - name: the enroller is suspended after an hour, and one cluster of a shard stays dark
+    interval: 5m
+    input_series:
+      - {series: 'up{job="spokewatch-spoke"}', values: 1x320}
+      - {series: 'up{job="spokewatch-hub-metrics"}', values: 1x320}
+      - {series: 'up{job="spokewatch-watchdog-metrics"}', values: 1x320}
+      - {series: 'kube_cronjob_info{cronjob="spokewatch-enroller"}', values: 1x320}
+      - {series: 'kube_cronjob_status_last_schedule_time{cronjob="spokewatch-enroller"}', values: 0+300x12 3600x308}
+      - {series: 'kube_cronjob_status_last_successful_time{cronjob="spokewatch-enroller"}', values: 0+300x12 3600x308}
+      - {series: 'spokewatch_longest_unread_seconds{instance="a"}', values: 0x320}
+      - {series: 'spokewatch_longest_unread_seconds{instance="c"}', values: 0x12 0+300x308}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 24h50m, exp_samples: []}
+      - expr: *firing
+        eval_time: 25h30m
+        exp_samples:
+          - {labels: '{alertname="SpokewatchClusterUnreadForADay"}', value: 1}
+          - {labels: '{alertname="SpokewatchEnrollerFailing"}', value: 1}
+          - {labels: '{alertname="SpokewatchEnrollerNotRunning"}', value: 1}
+
+  - name: the enroller's pod has never started
+    interval: 5m
+    input_series:
+      - {series: 'up{job="spokewatch-spoke"}', values: 1x300}
+      - {series: 'up{job="spokewatch-hub-metrics"}', values: 1x300}
+      - {series: 'up{job="spokewatch-watchdog-metrics"}', values: 1x300}
+      - {series: 'kube_cronjob_info{cronjob="spokewatch-enroller"}', values: 1x300}
+      - {series: 'kube_cronjob_status_last_schedule_time{cronjob="spokewatch-enroller"}', values: 0+300x300}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 23h, exp_samples: []}
+      - {expr: *firing, eval_time: 24h30m, exp_samples: [{labels: '{alertname="SpokewatchEnrollerFailing"}', value: 1}]}
+
   - name: the watchdog is gone
     interval: 1m
     input_series:
