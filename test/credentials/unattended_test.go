@@ -93,7 +93,9 @@ func TestTheDefaultInstallHeals(t *testing.T) {
 	scene.DefaultAgent(append(installedFlags(t, own), "--cluster-write-interval=0", "--unreachable-after=2s"), "SSL_CERT_FILE="+publicRoots)
 	cronJob(0, "0 clusters enrolled")
 
-	cluster := scene.Add("one", spoke.AdminKubeconfig(), func(cd *hivev1.ClusterDeployment) { cd.Spec.Installed = false })
+	cluster := scene.Add("one", spoke.AdminKubeconfig(), func(cd *hivev1.ClusterDeployment) {
+		cd.Spec.Installed, cd.Spec.ClusterMetadata.ClusterID = false, "made-up"
+	})
 	stored := func() *corev1.Secret { return secretOf(t, own, scene.Namespace, reader) }
 	expectHealthy := func() {
 		t.Helper()

@@ -69,7 +69,7 @@ func (e *Endpoint) dial(ctx context.Context, authorities *x509.CertPool) (*Conn,
 	if err != nil {
 		return nil, classify(ctx, err)
 	}
-	conn := &Conn{base: base, host: e.server.Host, next: single, single: single}
+	conn := &Conn{base: base, host: e.server.Host, next: shareRefusal(single), single: single}
 	if !speaksHTTP2.Load() {
 		// Behind a gateway that speaks only HTTP/1.1, each watch needs a connection of its own.
 		_ = single.Close() // Nothing was sent on it.
