@@ -2,6 +2,8 @@ apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: spokewatch-watchdog
+  # Without this, an overlay that sets another namespace leaves the bindings behind.
+  namespace: spokewatch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
