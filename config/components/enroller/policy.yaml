@@ -66,7 +66,12 @@ spec:
               {"verbs":["get"],"apiGroups":[""],"resources":["configmaps"],"resourceNames":["admin-gates","admin-acks"]},
               {"verbs":["list"],"apiGroups":["policy"],"resources":["poddisruptionbudgets"]},
               {"verbs":["get","list"],"apiGroups":["apiserver.openshift.io"],"resources":["apirequestcounts"]},
-              {"verbs":["get"],"nonResourceURLs":["/version"]}
+              {"verbs":["get"],"nonResourceURLs":["/version"]},
+              {"verbs":["get"],"apiGroups":["coordination.k8s.io"],"resources":["leases"],"resourceNames":["version"]},
+              {"verbs":["get"],"apiGroups":["operator.openshift.io"],"resources":["kubeapiservers"],"resourceNames":["cluster"]},
+              {"verbs":["list"],"apiGroups":["admissionregistration.k8s.io"],"resources":["mutatingwebhookconfigurations"]},
+              {"verbs":["list"],"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations"]},
+              {"verbs":["get"],"apiGroups":[""],"resources":["configmaps"],"resourceNames":["etcd-endpoints"]}
             ])
           }),
           "clusterRoleBinding": dyn({
