@@ -2,6 +2,7 @@ package checks
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -133,6 +134,22 @@ func TestOnlyANewerReleaseIsAPatchWithoutAGraph(t *testing.T) {
 	for running, want := range map[string]string{"4.18.9": "4.18.10", "4.18.9-rc.1": "4.18.10 4.18.9", "4.18": "", "": ""} {
 		if got := strings.Join(p.choose(disconnected, readiness.Patch, running).Recommended, " "); got != want {
 			t.Errorf("%q may take %q, want %q", running, got, want)
+		}
+	}
+}
+
+func TestAReportThatShedsDetailStillKnowsWhatItsTargetRestsOn(t *testing.T) {
+	for _, nameBytes := range []int{1, 40, 250} {
+		var releases []string
+		for patch := 128; patch > 0; patch-- {
+			releases = append(releases, fmt.Sprint("4.19.", patch, strings.Repeat(":"+strings.Repeat("\x01", nameBytes), 16)))
+		}
+		before := owners{"Risk:*", "-", ""}.decide(t, nil, new(offering(releases...)))
+		if before.Upgrade.Target != "4.19.128" || !before.Upgrade.Older {
+			t.Errorf("with names of %d bytes the offer is %+v", nameBytes, before.Upgrade.Offer)
+		}
+		if got := outcome(owners{"", "-", ""}.decide(t, before, nil)); got != "no-target OnlyRisky" {
+			t.Errorf("with names of %d bytes a withdrawal gives %q", nameBytes, got)
 		}
 	}
 }

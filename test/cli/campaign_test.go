@@ -199,7 +199,7 @@ func TestCanariesCoverTheFleet(t *testing.T) {
 	}
 	c.run("upgrades --ready --cover platform,region -o name").exits(0).printsExactly("aws-west", "gcp-east").says("no ready cluster has platform=metal")
 	c.run("upgrades --cover region").exits(0).prints("Left out: 1 not ready, 1 not needed for the cover.").says("")
-	c.run("upgrades --ready --cover platfrom").exits(1).printsExactly().says(`no selected cluster has label "platfrom"`)
+	c.run("upgrades --ready --cover platforms").exits(1).printsExactly().says(`no selected cluster has label "platforms"`)
 }
 
 func TestAReleaseProvesItself(t *testing.T) {
