@@ -91,7 +91,7 @@ func newRootCommand() *cobra.Command {
 		}
 	}
 	addGroup("ask", "Questions:", newUpgradesCommand(), newUpdatesCommand(), newReleasesCommand(), newCheckCommand(),
-		newStatusCommand(), newBlockersCommand(), newZoneCommand(), newZonesCommand(), newInspectCommand())
+		newStatusCommand(), newBlockersCommand(), newZoneCommand(), newZonesCommand(), newInspectCommand(), newRehearseCommand())
 	addGroup("change", "Changes:", newResyncCommand(), newEnrollCommand(), newCleanupCommand())
 	addGroup("serve", "Servers:", newHubCommand(), newWatchdogCommand(), newSpokeCommand())
 	root.AddCommand(newVersionCommand())

@@ -115,7 +115,9 @@ func (d *decider) waitingOn(next *readiness.Status, update *readiness.Update) st
 		add(VersionOperatorDown, "the stopped ", name)
 		add(WebhookDown, "webhook ", name)
 		add(PoolDegraded, "degraded pool ", name)
-		add(DrainBlocked, "budget ", name)
+		if budgets := suspectBudgets(next.Cause(DrainBlocked), update.Nodes); len(budgets) > 0 {
+			parts = append(parts, "budget "+strings.Join(budgets, ", "))
+		}
 		if update.StalledAt != nil {
 			if !d.Has(source.ClusterOperators) {
 				return cmp.Or(d.last.Update, update).WaitingOn

@@ -31,6 +31,13 @@ func (d *decider) waitedNodes(fresh, stalled bool) (nodes []readiness.WaitedNode
 			node.Since = text.Time(cmp.Or(before.Since, held.Seen))
 			began = node.Since
 		}
+		switch drain := d.DrainOf(held); {
+		case !held.Draining:
+		case drain == nil:
+			node.Holdup = before.Holdup
+		default:
+			node.Holdup = readiness.Holdup{Pod: text.Line(drain.Pod, maxNameBytes), Budget: text.Line(drain.Budget, maxNameBytes), Why: text.Line(drain.Why, text.MaxLineBytes)}
+		}
 		if !fresh && before.Doing == node.Doing {
 			// The daemon words its complaint anew at each attempt.
 			node.Detail = cmp.Or(before.Detail, node.Detail)

@@ -82,7 +82,9 @@ func (b *Budget) MayRefuse() bool { return b.AllowsNothing() && !b.empty }
 func (b *Budget) HoldsHealthyPods() bool { return b.Allowed == 0 && b.Healthy > 0 }
 
 // LetsUnreadyGo reports whether a pod that is not ready may be evicted without using up a disruption.
-func (b *Budget) LetsUnreadyGo() bool { return b.alwaysAllow || b.Desired > 0 && b.Healthy >= b.Desired }
+func (b *Budget) LetsUnreadyGo() bool {
+	return b.alwaysAllow || b.Desired > 0 && b.Healthy >= b.Desired
+}
 
 // Reason says why the budget allows nothing.
 func (b *Budget) Reason() Reason {

@@ -75,9 +75,6 @@ func (b *Budget) Needs() Need {
 	return b.mover.needs
 }
 
-// Moved reports whether the budget is that of an operator which moves its pods when it can.
-func (b *Budget) Moved() bool { return b.mover != nil }
-
 func moverOf(budget *policyv1.PodDisruptionBudget) (m *mover, owner string) {
 	for _, m := range movers {
 		if !m.recognises(budget.Spec.Selector.MatchLabels) {

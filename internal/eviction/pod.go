@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/spokewatch/spokewatch/internal/text"
 )
 
 // terminationSlack is how long past its grace a pod may take to go. A kubelet needs seconds.
@@ -91,7 +93,7 @@ func (p *Pod) Lingers(now time.Time) string {
 	case p.DeletionTimestamp == nil || now.Sub(p.DeletionTimestamp.Time) < terminationSlack:
 		return ""
 	case len(p.Finalizers) > 0:
-		return "it is still terminating long past its grace, and has finalizer " + p.Finalizers[0]
+		return "it is still terminating long past its grace, and has finalizer " + text.Name(p.Finalizers[0])
 	}
 	return "it is still terminating long past its grace"
 }

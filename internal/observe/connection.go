@@ -166,7 +166,8 @@ func (c *connection) land(ctx context.Context, rd *reader, apply func(*source.Fa
 				c.readSince = now
 				c.Connected(true)
 			}
-			if rd.source == source.ClusterVersion || rd.source == source.Etcd {
+			// A trigger's first value is no change, so it is not taken from a ClusterVersion that has yet to be read.
+			if r.has(source.ClusterVersion) && (rd.source == source.ClusterVersion || rd.source == source.Etcd || rd.source == source.Nodes) {
 				c.followTriggers(r)
 			}
 			c.wakeSpared(r)
@@ -219,7 +220,7 @@ func (c *connection) suspect(r *Record, rd *reader, apply func(*source.Facts), n
 	}
 }
 
-// followTriggers wakes each reader whose source a new ClusterVersion or Etcd has put out of date.
+// followTriggers wakes each reader whose source new facts have put out of date.
 func (c *connection) followTriggers(r *Record) {
 	for _, rd := range c.readers {
 		if rd.source.Trigger == nil {

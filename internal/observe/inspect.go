@@ -22,13 +22,19 @@ func Inspect(ctx context.Context, config *rest.Config) (report.Report, error) {
 	readings := make([]source.Reading, len(source.All))
 	var readers sync.WaitGroup
 	for i, s := range source.All {
-		readers.Go(func() { readings[i] = readOnce(ctx, conn, s) })
+		if s.RereadWith == nil {
+			readers.Go(func() { readings[i] = readOnce(ctx, conn, s) })
+		}
 	}
 	readers.Wait()
 
 	now := time.Now()
 	r := NewRecord(report.Report{}, nil, 0, now)
 	for i, s := range source.All {
+		// Such a source comes after those whose facts it needs.
+		if s.RereadWith != nil {
+			readings[i] = s.RereadWith(ctx, conn, r.facts)
+		}
 		if readings[i].Failure != nil {
 			r.state(s).problem = readings[i].Failure
 			continue

@@ -22,7 +22,7 @@ type reader struct {
 	failing, succeeded bool
 	// spared is true while it waits for its refresh only because the cluster seems not to need its source.
 	spared bool
-	// trigger is the value of the source's Trigger when ClusterVersion was last read, or nil.
+	// trigger is the value of the source's Trigger when the facts last changed, or nil.
 	trigger *string
 
 	// Only the attempt that is under way uses these. failures and briefWatches count those in a row.
@@ -94,9 +94,12 @@ func (rd *reader) reread(ctx context.Context) (wait time.Duration, failure *remo
 	var reading source.Reading
 	sent := time.Now()
 	probing := rd.source.Probe != nil && sent.Before(rd.refreshAt)
-	if probing {
+	switch {
+	case probing:
 		reading = rd.source.Probe(ctx, rd.conn, known)
-	} else {
+	case rd.source.RereadWith != nil:
+		reading = rd.source.RereadWith(ctx, rd.conn, known)
+	default:
 		reading = rd.source.Reread(ctx, rd.conn)
 	}
 	if reading.Failure != nil || !rd.take(ctx, reading, false) {

@@ -162,7 +162,7 @@ func (r *Record) unchecked(now time.Time) map[readiness.SourceName]string {
 	problems, last := map[readiness.SourceName]string{}, cmp.Or(r.Last.Readiness, &readiness.Status{}).Unchecked
 	for _, s := range source.All {
 		switch failure := r.trouble(s, now); {
-		case s.Required || r.good(s, now):
+		case s.Required || s.Advisory || r.good(s, now):
 		case !r.expired(s, now) || r.expired(source.Infrastructure, now):
 			if i := slices.IndexFunc(last, func(u readiness.Unchecked) bool { return u.Source == s.Name }); i >= 0 {
 				problems[s.Name] = last[i].Problem

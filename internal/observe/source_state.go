@@ -79,6 +79,10 @@ func (r *Record) unfollow(s *source.Source, now time.Time) {
 // fail notes the failure of a request that was sent at this time.
 func (r *Record) fail(s *source.Source, failure *remote.Failure, sent, now time.Time) {
 	r.unfollow(s, now)
+	if !r.needs(s) {
+		// No read would ever clear its failure, which would then cut short the grace of the next outage.
+		return
+	}
 	state := r.state(s)
 	if state.countsFrom.IsZero() {
 		state.countsFrom = r.graceEnds(state, failure, sent, now)

@@ -52,6 +52,16 @@ type WaitedNode struct {
 	Since time.Time `json:"since,omitzero"`
 	// Detail is one line on why it does not go on.
 	Detail string `json:"detail,omitempty"`
+	// Holdup is set for a drain that waits on a pod.
+	Holdup
+}
+
+// Holdup is the pod that a drain waits on.
+type Holdup struct {
+	// Pod and Budget are NAMESPACE/NAME. Budget is empty if it is no budget that holds the pod.
+	Pod    string `json:"pod,omitempty"`
+	Budget string `json:"budget,omitempty"`
+	Why    string `json:"why,omitempty"`
 }
 
 // String is as in "worker-3 (draining since 2027-01-31T09:00:00Z)".
@@ -60,7 +70,10 @@ func (n WaitedNode) String() string {
 	if !n.Since.IsZero() {
 		line += " since " + n.Since.Format(time.RFC3339)
 	}
-	if n.Detail != "" {
+	switch {
+	case n.Pod != "":
+		line += ", on pod " + n.Pod + ": " + n.Why
+	case n.Detail != "":
 		line += ": " + n.Detail
 	}
 	return line + ")"

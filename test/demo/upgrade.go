@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"strings"
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
@@ -85,14 +86,20 @@ func (f *fleet) stall(ctx context.Context, s *spoke) error {
 	}
 
 	step("ClusterVersion says Completed, but a worker cannot be drained")
+	node := s.objects.Nodes[len(s.objects.Nodes)-1].Name
+	s.objects.Draining("worker", node, time.Now().Add(-2*time.Hour)).WithBudget("shop", "db", 1, 0, time.Now().Add(-3*time.Hour)).WithPod("shop", "db-0", "db", node)
 	s.objects.Rolling("worker").PoolDegraded("worker").Completed().Version.Status.History[0].CompletionTime = new(metav1.Now())
-	err = f.follow(ctx, s.name, "the pool degraded", func() error {
-		return errors.Join(fixture.Put(ctx, s.server.Client, s.objects.Pool("worker")), fixture.Put(ctx, s.server.Client, s.objects.Version))
-	}, until(readiness.Stalled))
+	err = f.follow(ctx, s.name, "the drain got stuck", func() error { return s.objects.Apply(ctx, s.server.Client) }, func(cd *hivev1.ClusterDeployment) bool {
+		return until(readiness.Stalled)(cd) && strings.Contains(cd.Annotations[wellknown.AnnotationReport], `"pod":`)
+	})
+	if err == nil {
+		err = f.spokewatch(ctx, "updates", "-A")
+	}
 	if err != nil {
 		return err
 	}
-	return f.spokewatch(ctx, "updates", "-A")
+	step("A rehearsal would have told beforehand. It only reads")
+	return f.refused(ctx, "rehearse", s.name, "-n", namespace)
 }
 
 func withTightBudget(s *fixture.Spoke) *fixture.Spoke {

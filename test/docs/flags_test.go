@@ -70,7 +70,7 @@ func TestTheCommandsFlags(t *testing.T) {
 	// kubectl's connection flags are hidden from the help. The others are other programs'.
 	known := []string{"--as", "--server", "--request-timeout", "--overwrite", "--for", "--build-arg", "--show-labels", "--type",
 		"--all", "--allow-not-recommended", "--to-image", "--allow-explicit-upgrade", "--from", "--tail"}
-	for _, command := range []string{"upgrades", "updates", "releases", "check", "status", "zones", "blockers", "zone", "resync", "inspect", "cleanup", "enroll"} {
+	for _, command := range []string{"upgrades", "updates", "releases", "check", "status", "zones", "blockers", "zone", "resync", "inspect", "cleanup", "enroll", "rehearse"} {
 		flags := slices.Collect(maps.Keys(flagsOf(t, command)))
 		requireEach(t, "docs/commands.md", flags)
 		known = append(known, flags...)

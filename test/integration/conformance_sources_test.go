@@ -19,7 +19,8 @@ import (
 
 func TestSimulatorServesTheOptionalSourcesAsARealAPIServerDoes(t *testing.T) {
 	objects := fixture.ThreeZone().RealSized(2).InUse(12, 4).Rolling("worker").WithOperator("dns", "Degraded", "True", "NoPods").
-		WithGate("ack-4.18-other", "?").WithBudget("shop", "workload-1", 1, 0, time.Now().Add(-time.Hour)).WithAPI("old.v1beta1.example.com", "1.32", "alice")
+		WithGate("ack-4.18-other", "?").WithBudget("shop", "workload-1", 1, 0, time.Now().Add(-time.Hour)).
+		WithPod("shop", "a", "workload-1", "worker-0").WithAPI("old.v1beta1.example.com", "1.32", "alice")
 	scene, server := setUp(t, objects)
 	wantAnswers, wantCauses := askForOptionalSources(t, server.AdminKubeconfig())
 	answers, causes := askForOptionalSources(t, scene.Simulate(objects).Kubeconfig())
@@ -58,6 +59,8 @@ func askForOptionalSources(t *testing.T, kubeconfig []byte) (answers []string, c
 	}
 	for _, path := range []string{
 		string(simulator.Budgets) + "?fieldSelector=metadata.name%3Dworkload-1", string(simulator.Pools), string(simulator.ServerVersion),
+		"/api/v1/namespaces/shop/pods?labelSelector=app%3Dworkload-1", "/api/v1/namespaces/other/pods", "/api/v1/pods?labelSelector=none",
+		"/api/v1/pods?fieldSelector=spec.nodeName%3Dworker-0", "/api/v1/pods?fieldSelector=spec.nodeName%3Dworker-1",
 		string(simulator.APIs) + "/old.v1beta1.example.com", string(simulator.APIs) + "/missing",
 		"/api/v1/namespaces/openshift-config/configmaps/admin-acks", "/api/v1/namespaces/openshift-config/configmaps/admin-gates",
 	} {

@@ -228,10 +228,7 @@ func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 				f = http.StatusNotFound
 			}
 			response.Body = io.NopCloser(strings.NewReader(body))
-			// A Table of budgets only tells which to read.
-			if r != budgets || !query.Has("includeObject") {
-				w.model.noteServed(w.process, w.spoke, r, w.now())
-			}
+			w.model.noteServed(w.process, w.spoke, r, w.now())
 		}
 	})
 	switch f {

@@ -5,33 +5,41 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	policyv1 "k8s.io/api/policy/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/spokewatch/spokewatch/internal/eviction"
 	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/internal/release"
-	"github.com/spokewatch/spokewatch/internal/text"
 )
 
 // Budgets are the PodDisruptionBudgets, which can keep a node from being drained.
 //
-// They change with every pod, so they are not watched. A Table says which allow no disruption, at a
-// twentieth of the size of the whole list, and only those are read whole.
+// They change with every pod, so they are not watched. Pods are listed only for the suspects: the budgets
+// that have long allowed nothing, and those whose selectors may overlap.
 var Budgets = &Source{
-	Name:   "PodDisruptionBudgets",
-	Rights: []rbacv1.PolicyRule{may([]string{"list"}, "policy", "poddisruptionbudgets")},
+	Name: "PodDisruptionBudgets",
+	Rights: []rbacv1.PolicyRule{
+		may([]string{"list"}, "policy", "poddisruptionbudgets"),
+		may([]string{"list"}, "", "pods"),
+		may([]string{"list"}, "kubevirt.io", "virtualmachineinstances"),
+		may([]string{"get"}, "admissionregistration.k8s.io", "validatingwebhookconfigurations", drainCleaner),
+	},
 	// A single node is updated without being drained.
 	Needless: func(f *Facts) bool { return f.SingleNode() || before48(f) },
 	Reread:   readBudgets,
 }
 
-// Budget is a PodDisruptionBudget with healthy pods that has allowed no disruption for too long.
-type Budget struct {
-	Namespace, Name string
-	Since           time.Time
+// BudgetFacts say which budgets keep a pod from being evicted.
+type BudgetFacts struct {
+	// Holds are those that count.
+	Holds []eviction.Hold
+	// NeedPods is true if the agent may not list pods, and only they could tell whether another budget holds one.
+	NeedPods bool
+
+	// undated has the time at which each hold was first read, where the budget does not say when it began.
+	undated map[string]time.Time
 }
 
 // before48 reports whether the cluster is older than the APIs that came with OpenShift 4.8.
@@ -46,104 +54,106 @@ const (
 	budgetsPath    = "/apis/policy/v1/poddisruptionbudgets"
 	budgetsPerPage = 500
 	maxBudgets     = 50_000
-	// With more names than this to look up, one list of all the budgets is cheaper.
-	maxBudgetLookups = 5
+	// maxSelectorBytes bounds the selectors of all budgets together, which are kept during a read.
+	maxSelectorBytes = 8 << 20
 	// However many budgets are about to count, they are read no more often than this.
 	minBudgetInterval = 5 * time.Second
 )
 
-// budgetRow has no cells if a gateway has dropped the request for a Table.
-type budgetRow struct {
-	Cells []jsontext.Value `json:"cells"`
-}
-
-type budgetObject struct {
-	Metadata metadata `json:"metadata"`
-	Status   struct {
-		DisruptionsAllowed int64       `json:"disruptionsAllowed"`
-		CurrentHealthy     int64       `json:"currentHealthy"`
-		Conditions         []condition `json:"conditions"`
-	} `json:"status"`
-}
-
-// blockingSince tells since when the budget has kept healthy pods from being evicted.
-func (b *budgetObject) blockingSince() (since time.Time, blocking bool) {
-	if b.Status.DisruptionsAllowed > 0 || b.Status.CurrentHealthy == 0 {
-		return since, false
-	}
-	for _, c := range b.Status.Conditions {
-		if c.Type == "DisruptionAllowed" {
-			// If it is True, an eviction has just taken the last disruption, and the condition has yet to follow.
-			return c.LastTransitionTime.Time, c.Status != metav1.ConditionTrue
+// ListBudgets reads all of a cluster's budgets.
+func ListBudgets(ctx context.Context, conn *remote.Conn) (*eviction.Budgets, *remote.Failure) {
+	var all []*eviction.Budget
+	selectorBytes := 0
+	failure := listPages(ctx, conn, remote.Request{Path: budgetsPath}, budgetsPerPage, maxBudgets, func(object *policyv1.PodDisruptionBudget) *remote.Failure {
+		// The namespace becomes part of a path.
+		if object.Name == "" || tooLong(object.Name) || len(validation.IsDNS1123Label(object.Namespace)) > 0 {
+			return garbled
 		}
-	}
-	// With no condition to say since when, the budget may never have allowed a disruption.
-	return b.Metadata.CreationTimestamp.Time, true
+		if selectorBytes += object.Spec.Selector.Size(); selectorBytes > maxSelectorBytes {
+			return tooMany(maxSelectorBytes>>20, "MiB of selectors")
+		}
+		if len(all) == maxBudgets {
+			return tooMany(maxBudgets, "objects")
+		}
+		all = append(all, eviction.NewBudget(object))
+		return nil
+	})
+	return eviction.Index(all), failure
 }
 
 // readBudgets judges each budget by the time of its reading, and has them read again when the next is due to count.
 func readBudgets(ctx context.Context, conn *remote.Conn) Reading {
 	ctx, cancel := context.WithTimeout(ctx, ReadTimeout)
 	defer cancel()
-	requests, failure := budgetsWorthReading(ctx, conn)
+	budgets, failure := ListBudgets(ctx, conn)
 	if failure != nil {
 		return Reading{Failure: failure}
 	}
-	var blocking []Budget
-	untilNext := budgetPatience
-	for _, request := range requests {
-		failure := listPages(ctx, conn, request, budgetsPerPage, maxBudgets, func(object *budgetObject) *remote.Failure {
-			switch since, blocks := object.blockingSince(); {
-			case object.Metadata.Name == "":
-				return garbled
-			case !blocks:
-			case time.Since(since) < budgetPatience:
-				untilNext = min(untilNext, time.Until(since.Add(budgetPatience)))
-			default:
-				blocking = append(blocking, Budget{text.Name(object.Metadata.Namespace), text.Name(object.Metadata.Name), since})
-			}
-			return nil
-		})
-		if failure != nil {
-			return Reading{Failure: failure}
+	now, untilNext := time.Now(), budgetPatience
+	age := func(since time.Time) time.Duration { return now.Sub(conn.Clock().Local(since, now)) }
+	overdue := func(since time.Time) bool { return !since.IsZero() && age(since) >= budgetPatience }
+	overlapping := budgets.MayOverlap()
+	var suspects []*eviction.Budget
+	for _, b := range budgets.All {
+		young := b.MayRefuse() && !b.Since.IsZero() && !overdue(b.Since)
+		if young {
+			untilNext = min(untilNext, budgetPatience-age(b.Since))
+		}
+		if b.MayRefuse() && !young || overlapping[b] {
+			suspects = append(suspects, b)
+		}
+	}
+
+	survey := eviction.NewSurvey(budgets)
+	forbidden, failure := readUnless(func() *remote.Failure { return listPodsOf(ctx, conn, suspects, survey.See) }, remote.Forbidden)
+	if forbidden {
+		survey = eviction.NewSurvey(budgets)
+	} else if failure == nil {
+		failure = ReadOperators(ctx, conn, &survey.Operators, NeedsOf(suspects)...)
+	}
+	if failure != nil {
+		return Reading{Failure: failure}
+	}
+
+	var facts BudgetFacts
+	var undated []eviction.Hold
+	for _, b := range suspects {
+		switch hold, holds := survey.Hold(b); {
+		case holds && (hold.Reason == eviction.Overlap || overdue(hold.Since)):
+			facts.Holds = append(facts.Holds, hold)
+		case forbidden:
+			facts.NeedPods = facts.NeedPods || overlapping[b] || overdue(b.Since)
+		case holds && hold.Since.IsZero():
+			undated = append(undated, hold)
 		}
 	}
 	return Reading{
-		Apply: func(f *Facts) { f.Budgets = blocking },
+		Apply: func(f *Facts) { f.Budgets = facts.withUndated(undated, f.Budgets.undated, now) },
 		Lasts: func(refresh time.Duration) time.Duration { return min(refresh, max(untilNext, minBudgetInterval)) },
 	}
 }
 
-// budgetsWorthReading returns requests that between them list every budget that allows no disruption.
-// A row does not give its namespace, so a budget is looked up by its name in all of them.
-func budgetsWorthReading(ctx context.Context, conn *remote.Conn) ([]remote.Request, *remote.Failure) {
-	const nameCell, allowedCell = 0, 3
-	var names []string
-	readAll := &remote.Failure{} // This only ends the list early.
-	failure := listPages(ctx, conn, cellsOnly(budgetsPath), budgetsPerPage, maxBudgets, func(row *budgetRow) *remote.Failure {
-		var name string
-		var allowed int64
-		switch {
-		case len(row.Cells) <= allowedCell, json.Unmarshal(row.Cells[allowedCell], &allowed) != nil:
-			return readAll
-		case allowed > 0:
-			return nil
-		case json.Unmarshal(row.Cells[nameCell], &name) != nil, len(validation.IsDNS1123Subdomain(name)) > 0:
-			return readAll
-		case slices.Contains(names, name):
-			return nil
-		case len(names) == maxBudgetLookups:
-			return readAll
+// withUndated times holds from their first reading. A budget that has been edited while its controller is
+// down refuses every eviction, and its status still tells of the time before.
+func (facts BudgetFacts) withUndated(holds []eviction.Hold, firstRead map[string]time.Time, now time.Time) BudgetFacts {
+	facts.Holds, facts.undated = slices.Clip(facts.Holds), make(map[string]time.Time, len(holds))
+	for _, hold := range holds {
+		if hold.Since = firstRead[hold.Budget]; hold.Since.IsZero() {
+			hold.Since = now
 		}
-		names = append(names, name)
-		return nil
-	})
-	if failure == readAll {
-		return []remote.Request{{Path: budgetsPath}}, nil
+		if facts.undated[hold.Budget] = hold.Since; now.Sub(hold.Since) >= budgetPatience {
+			facts.Holds = append(facts.Holds, hold)
+		}
 	}
-	var requests []remote.Request
-	for _, name := range names {
-		requests = append(requests, remote.Request{Path: budgetsPath, Query: byName(name)})
+	return facts
+}
+
+// NeedsOf lists what has to be read to know whether operators can move the pods that these budgets refuse.
+func NeedsOf(budgets []*eviction.Budget) (needs []eviction.Need) {
+	for _, b := range budgets {
+		if need := b.Needs(); need != 0 && b.MayRefuse() && !slices.Contains(needs, need) {
+			needs = append(needs, need)
+		}
 	}
-	return requests, failure
+	return needs
 }

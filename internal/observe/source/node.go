@@ -127,10 +127,11 @@ func (object *nodeObject) held(n node) (held HeldNode) {
 	config := &object.Metadata.Annotations
 	// An update that is forced, or taken back, drains a node whose two configurations are equal.
 	held.Rolling = config.behind() || n.Cordoned && (config.State == "Working" || config.wantsDrain() || config.DesiredDrain != config.AppliedDrain && config.DesiredDrain != "")
+	held.Draining = held.Rolling && config.wantsDrain() && config.DesiredDrain != config.AppliedDrain
 	switch {
 	case held.Rolling && (config.State == "Degraded" || config.State == "Unreconcilable"):
 		held.Doing, held.Detail = readiness.Degraded, text.Line(config.Reason, text.MaxLineBytes)
-	case held.Rolling && config.wantsDrain() && config.DesiredDrain != config.AppliedDrain:
+	case held.Draining:
 		held.Doing = readiness.Draining
 	case held.Rolling && !n.Ready:
 		held.Doing, held.Since = readiness.Rebooting, cmp.Or(held.Since, n.notReady.Since)

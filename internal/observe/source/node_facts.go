@@ -37,7 +37,9 @@ type HeldNode struct {
 	Etcd       bool
 	// Rolling is true if it is its pool's rollout that holds it.
 	Rolling bool
-	Doing   readiness.Activity
+	// Draining is true until its pods have gone, also if it has been marked degraded meanwhile.
+	Draining bool
+	Doing    readiness.Activity
 	// Detail is what a degraded node says is wrong.
 	Detail string
 	// Since is zero if the spoke gives no date. Seen is when this process first saw it held, by its own clock.

@@ -27,6 +27,7 @@ var All = []*Source{
 	Pools,
 	Gates,
 	Budgets,
+	Drains,
 	APIs,
 	VersionLease,
 	Webhooks,
@@ -47,7 +48,8 @@ type Facts struct {
 	Operators []Operator
 	Pools     []Pool
 	Gates     []Gate
-	Budgets   []Budget
+	Budgets   BudgetFacts
+	Drains    []Drain
 	APIs      APIFacts
 	// VersionLease is nil while it is being renewed.
 	VersionLease *LapsedLease
@@ -62,12 +64,14 @@ func (f *Facts) Hosted() bool { return f.Topology == configv1.ExternalTopologyMo
 // SingleNode reports whether the control plane is one node.
 func (f *Facts) SingleNode() bool { return f.Topology == configv1.SingleReplicaTopologyMode }
 
-// Source is one object, or one list of objects, on a spoke. Exactly one of Watch and Reread is set.
+// Source is one object, or one list of objects, on a spoke. Exactly one of Watch, Reread and RereadWith is set.
 type Source struct {
 	Name readiness.SourceName
 	// Required sources must all be readable for the cluster to be current. Trouble with any other
 	// source never changes the state.
 	Required bool
+	// Advisory sources only add detail to a report. No verdict needs one, so it is never unchecked.
+	Advisory bool
 	// Rights are what the agent's user on the spoke needs for this source.
 	Rights []rbacv1.PolicyRule
 	// Needless, if set, reports that this cluster can lack the source, so that trouble with it costs nothing.
@@ -77,11 +81,13 @@ type Source struct {
 	Watch func(context.Context, *remote.Conn) (Reading, *Feed)
 	// Reread reads a source that is not watched. It is called again at each refresh.
 	Reread func(context.Context, *remote.Conn) Reading
+	// RereadWith is Reread for a source that needs the facts of others to know what to ask for.
+	RereadWith func(ctx context.Context, conn *remote.Conn, known Facts) Reading
 	// Probe is set on one small source, and is a cheaper read of it for between the refreshes. Each answer
 	// proves that the API server, its etcd and the credentials still work, which an open watch does not.
 	Probe func(ctx context.Context, conn *remote.Conn, known Facts) Reading
-	// Trigger, if set, returns a value from the facts of ClusterVersion or Etcd. Its every change has the source read
-	// again without waiting for the refresh, unless it is being watched.
+	// Trigger, if set, returns a value from the facts of ClusterVersion, Etcd or Nodes. Its every change has
+	// the source read again without waiting for the refresh, unless it is being watched.
 	Trigger func(*Facts) string
 }
 

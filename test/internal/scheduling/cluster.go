@@ -36,6 +36,9 @@ func StartWithoutScheduler(ctx context.Context, webhookReplicas int) (*Cluster, 
 	return start(nil, func(c *Cluster) error { return c.startWebhook(ctx, webhookReplicas) })
 }
 
+// StartWithoutWebhook runs a plain cluster. Create its nodes directly, since SetNodes waits for the webhook.
+func StartWithoutWebhook() (*Cluster, error) { return start(nil, (*Cluster).startScheduling) }
+
 func start(crds []controlplane.CRDs, steps ...func(*Cluster) error) (*Cluster, error) {
 	plane, err := controlplane.Start(controlplane.Options{
 		CRDs: crds,
@@ -62,7 +65,7 @@ func (c *Cluster) startScheduling() error {
 		return err
 	}
 	if err := c.startComponent("kube-controller-manager",
-		"--controllers=deployment,replicaset,statefulset,daemonset,persistentvolume-binder",
+		"--controllers=deployment,replicaset,statefulset,daemonset,persistentvolume-binder,disruption",
 		// A claim that the binder sees before its volume waits this long, by default 15 s.
 		"--pvclaimbinder-sync-period=1s",
 	); err != nil {

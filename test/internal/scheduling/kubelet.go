@@ -12,6 +12,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
+// The kubelets heed this annotation of a pod.
+const (
+	Behaviour = "scheduling.test/behaviour"
+	// Crashing pods run, and never become ready.
+	Crashing = "crashing"
+	// Ignored pods keep the status that a test gives them.
+	Ignored = "ignored"
+)
+
 // startKubelets does for every node what controllers wait on a kubelet for: it reports bound pods
 // Ready, and confirms the end of deleted ones.
 func (c *Cluster) startKubelets() error {
@@ -48,7 +57,12 @@ func (c *Cluster) startKubelets() error {
 
 func (c *Cluster) syncPod(ctx context.Context, pod *corev1.Pod) (err error) {
 	pods := c.Clientset.CoreV1().Pods(pod.Namespace)
-	switch {
+	switch behaviour := pod.Annotations[Behaviour]; {
+	case behaviour == Ignored:
+	case behaviour == Crashing && pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodPending:
+		pod = pod.DeepCopy()
+		pod.Status.Phase = corev1.PodRunning
+		_, err = pods.UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 	case pod.DeletionTimestamp != nil:
 		err = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
 	case pod.Status.Phase == corev1.PodPending:

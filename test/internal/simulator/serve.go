@@ -12,6 +12,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/uuid"
 )
@@ -23,7 +24,10 @@ type call struct {
 	resource Resource
 	// name is set by the path of a get, or by a list's or watch's field selector.
 	name string
-	// namespace is set by the path of a get.
+	// node and selector narrow a list of pods.
+	node     string
+	selector labels.Selector
+	// namespace is set by the path of a get, or of a list of pods.
 	namespace  string
 	get, watch bool
 	form       form
@@ -39,6 +43,10 @@ func (s *Spoke) serve(w http.ResponseWriter, r *http.Request) {
 		name:  strings.TrimPrefix(r.FormValue("fieldSelector"), "metadata.name="),
 		watch: r.FormValue("watch") == "true",
 	}
+	if node, byNode := strings.CutPrefix(c.name, "spec.nodeName="); byNode {
+		c.name, c.node = "", node
+	}
+	c.selector = must(labels.Parse(r.FormValue("labelSelector")))
 	if !c.route() {
 		c.fail(http.StatusNotFound)
 		return
@@ -72,6 +80,10 @@ var namespacedPath = regexp.MustCompile(`^(.*)/namespaces/([^/]+)(/[^/]+)$`)
 // route finds the collection that the path names, or is that of an object in.
 func (c *call) route() (known bool) {
 	if _, known = Kinds[c.resource]; known || c.resource == ServerVersion {
+		return true
+	}
+	if parts := namespacedPath.FindStringSubmatch(c.URL.Path); parts != nil && Resource(parts[1]+parts[3]) == Pods {
+		c.resource, c.namespace = Pods, parts[2]
 		return true
 	}
 	collection := path.Dir(c.URL.Path)
@@ -110,7 +122,8 @@ func (c call) send(data []byte) bool {
 }
 
 func (c call) selects(object stored) bool {
-	return (c.name == "" || c.name == object.name) && (!c.get || c.namespace == object.namespace)
+	return (c.name == "" || c.name == object.name) && (!c.get && c.namespace == "" || c.namespace == object.namespace) &&
+		(c.resource != Pods || (c.node == "" || c.node == object.node) && c.selector.Matches(object.labels))
 }
 
 func (c call) kind() schema.GroupVersionKind {

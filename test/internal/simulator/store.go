@@ -19,6 +19,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -37,6 +38,7 @@ const (
 	Infrastructures  Resource = "/apis/config.openshift.io/v1/infrastructures"
 	Etcds            Resource = "/apis/operator.openshift.io/v1/etcds"
 	Nodes            Resource = "/api/v1/nodes"
+	Pods             Resource = "/api/v1/pods"
 	Namespaces       Resource = "/api/v1/namespaces"
 	ConfigMaps       Resource = "/api/v1/configmaps"
 	Pools            Resource = "/apis/machineconfiguration.openshift.io/v1/machineconfigpools"
@@ -56,6 +58,7 @@ var Kinds = map[Resource]schema.GroupVersionKind{
 	Infrastructures:  configv1.GroupVersion.WithKind("Infrastructure"),
 	Etcds:            operatorv1.GroupVersion.WithKind("Etcd"),
 	Nodes:            corev1.SchemeGroupVersion.WithKind("Node"),
+	Pods:             corev1.SchemeGroupVersion.WithKind("Pod"),
 	Namespaces:       corev1.SchemeGroupVersion.WithKind("Namespace"),
 	ConfigMaps:       corev1.SchemeGroupVersion.WithKind("ConfigMap"),
 	Pools:            machineconfigv1.GroupVersion.WithKind("MachineConfigPool"),
@@ -78,6 +81,8 @@ func resourceOf(object client.Object) Resource {
 		return Etcds
 	case *corev1.Node:
 		return Nodes
+	case *corev1.Pod:
+		return Pods
 	case *corev1.ConfigMap:
 		return ConfigMaps
 	case *machineconfigv1.MachineConfigPool:
@@ -109,6 +114,9 @@ type encoded struct {
 	// key is the name, after the namespace if there is one. A list is in its order.
 	key, namespace, name       string
 	whole, partial, row, cells []byte
+	// These are what pods are selected by.
+	labels labels.Set
+	node   string
 }
 
 // Encode takes a copy of the objects.
@@ -126,6 +134,10 @@ func Encode(objects *fixture.Spoke) *Content {
 			key: path.Join(object.GetNamespace(), object.GetName()), namespace: object.GetNamespace(), name: object.GetName(),
 			whole: must(json.Marshal(object)), partial: metadata, row: encodeRow(resource, object, metadata), cells: encodeRow(resource, object, []byte("null")),
 		})
+		if pod, isPod := object.(*corev1.Pod); isPod {
+			added := content.objects[Pods][len(content.objects[Pods])-1]
+			added.labels, added.node = pod.Labels, pod.Spec.NodeName
+		}
 	}
 	for _, objects := range content.objects {
 		slices.SortFunc(objects, func(a, b *encoded) int { return strings.Compare(a.key, b.key) })

@@ -31,6 +31,7 @@ type deployment struct {
 		ControlPlaneConfig hivev1.ControlPlaneConfigSpec `json:"controlPlaneConfig"`
 	} `json:"spec"`
 	Status struct {
+		APIURL     string                   `json:"apiURL"`
 		PowerState hivev1.ClusterPowerState `json:"powerState"`
 		Conditions []condition              `json:"conditions"`
 	} `json:"status"`
@@ -94,12 +95,16 @@ func (d *deployment) identify(ctx context.Context, admin *account.Admin) (id str
 	if id, err = admin.ClusterID(ctx); err != nil {
 		return "", err
 	}
+	return report.CutClusterID(id), d.checkIdentity(id)
+}
+
+func (d *deployment) checkIdentity(id string) error {
 	last, _ := report.Parse(d.Annotations[wellknown.AnnotationReport]) // Without a report there is no id to compare with.
 	id = report.CutClusterID(id)
 	if last.ClusterID == "" || id == last.ClusterID || clusterid.Accepted(id, d.Spec.ClusterMetadata.ClusterID, d.Annotations) {
-		return id, nil
+		return nil
 	}
-	return "", fmt.Errorf("the admin kubeconfig leads to cluster %q, and the agent has been reading %q. Correct it, or put the new id in annotation %s",
+	return fmt.Errorf("the admin kubeconfig leads to cluster %q, and the agent has been reading %q. Correct it, or put the new id in annotation %s",
 		id, last.ClusterID, wellknown.AnnotationClusterID)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/listing"
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
@@ -79,10 +80,25 @@ func Columns(narrow bool) []listing.Column[Item] {
 		{Header: "TO", Cell: func(i Item) string { return i.To }},
 		listing.AgeColumn("FOR", false, func(i Item) time.Time { return i.Since }),
 		{Header: "WAITING-ON", Cell: func(i Item) string {
-			if text := []rune(i.WaitingOn); narrow && len(text) > narrowRunes {
-				return string(text[:narrowRunes-3]) + "..."
+			if narrow {
+				return i.briefly()
 			}
 			return i.WaitingOn
 		}},
 	}
+}
+
+// briefly gives ages in place of times, and cuts a long text, but never within what it says of the first node's pod.
+func (i Item) briefly() string {
+	text, limit := i.WaitingOn, narrowRunes
+	for _, node := range i.Nodes {
+		text = strings.Replace(text, " since "+node.Since.Format(time.RFC3339), " for "+terminal.Age(node.Since), 1)
+	}
+	if first, _, _ := strings.Cut(text, "; "); len(i.Nodes) > 0 && i.Nodes[0].Pod != "" {
+		limit = max(limit, len([]rune(first))+len("; ..."))
+	}
+	if runes := []rune(text); len(runes) > limit {
+		return string(runes[:limit-3]) + "..."
+	}
+	return text
 }

@@ -1,0 +1,110 @@
+package enroll
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	hivev1 "github.com/openshift/hive/apis/hive/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
+
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
+	"github.com/spokewatch/spokewatch/internal/pairing"
+	"github.com/spokewatch/spokewatch/spoke/account"
+)
+
+// Access is how a command reaches a cluster with credentials that are kept on the hub.
+type Access struct {
+	*remote.Endpoint
+	// CheckIdentity fails for the id of another cluster than the one that was asked for.
+	CheckIdentity func(id string) error
+}
+
+// Reach reads a cluster's credentials with the caller's rights. Unless a Secret is named, it takes Hive's
+// admin kubeconfig, and failing that the Secret that enroll stores by default.
+func Reach(ctx context.Context, config *rest.Config, cluster inventory.Object, name pairing.SecretName, options remote.Options) (Access, error) {
+	config = rest.CopyConfig(config)
+	config.Timeout = cmp.Or(config.Timeout, time.Minute)
+	core, err := coreclient.NewForConfig(config)
+	if err != nil {
+		return Access{}, fmt.Errorf("the kubeconfig cannot be used: %w", err)
+	}
+	e := &enroller{core: core}
+	names := []string{cmp.Or(name, account.Name).For(cluster.Name)}
+	d := &deployment{}
+	d.Annotations = cluster.Annotations
+	var address clusterv1.ClientConfig
+	if cluster.Kind == inventory.ClusterDeployment {
+		request := core.RESTClient().Get().AbsPath("/apis", hivev1.SchemeGroupVersion.String()).Namespace(cluster.Namespace).Resource("clusterdeployments").Name(cluster.Name)
+		if err := decode(ctx, request, d); err != nil {
+			return Access{}, fmt.Errorf("reading its ClusterDeployment: %w", err)
+		}
+		if err := d.leftAlone(false); err != nil {
+			return Access{}, err
+		}
+		if admin := d.Spec.ClusterMetadata.AdminKubeconfigSecretRef.Name; name == "" && admin != "" {
+			names = append([]string{admin}, names...)
+		}
+		address.URL, options = d.Status.APIURL, d.withOverrides(options)
+	} else if address, err = e.addressOf(ctx, cluster); err != nil {
+		return Access{}, err
+	}
+	secret, err := e.firstSecret(ctx, cluster.Namespace, names)
+	if err != nil {
+		return Access{}, err
+	}
+	endpoint, err := endpointOf(secret, address, options)
+	if err != nil {
+		return Access{}, fmt.Errorf("its Secret %s cannot be used: %w", secret.Name, err)
+	}
+	return Access{endpoint, d.checkIdentity}, nil
+}
+
+// firstSecret passes over Secrets that are missing or forbidden. If all are, it says what was wrong with the first.
+func (e *enroller) firstSecret(ctx context.Context, namespace string, names []string) (*corev1.Secret, error) {
+	var first error
+	for _, name := range names {
+		secret, err := e.secret(ctx, namespace, name)
+		if secret != nil || err != nil && !apierrors.IsForbidden(err) {
+			return secret, err
+		}
+		first = cmp.Or(first, err, fmt.Errorf("its Secret %s was not found; name another with --credentials-secret", name))
+	}
+	return nil, first
+}
+
+func (e *enroller) addressOf(ctx context.Context, cluster inventory.Object) (clusterv1.ClientConfig, error) {
+	var managed struct {
+		Spec clusterv1.ManagedClusterSpec `json:"spec"`
+	}
+	if err := decode(ctx, e.core.RESTClient().Get().AbsPath("/apis", clusterv1.GroupName, "v1", "managedclusters").Name(cluster.Name), &managed); err != nil {
+		return clusterv1.ClientConfig{}, fmt.Errorf("reading its ManagedCluster: %w", err)
+	}
+	if configs := managed.Spec.ManagedClusterClientConfigs; len(configs) > 0 {
+		return configs[0], nil
+	}
+	return clusterv1.ClientConfig{}, nil
+}
+
+// endpointOf takes a kubeconfig, or a token as a ManagedServiceAccount stores it.
+func endpointOf(secret *corev1.Secret, address clusterv1.ClientConfig, options remote.Options) (*remote.Endpoint, error) {
+	switch kubeconfig, token := secret.Data[kubeconfigKey], secret.Data[corev1.ServiceAccountTokenKey]; {
+	case len(kubeconfig) > 0:
+		return remote.ParseKubeconfig(kubeconfig, options)
+	case len(token) == 0:
+		return nil, errors.New("it has neither key kubeconfig nor key token")
+	case address.URL == "":
+		return nil, errors.New("it holds only a token, and the hub has no address for the cluster")
+	default:
+		authorities := bytes.Join([][]byte{secret.Data[corev1.ServiceAccountRootCAKey], address.CABundle}, []byte("\n"))
+		return remote.ParseToken(address.URL, token, bytes.TrimSpace(authorities), options)
+	}
+}
