@@ -136,7 +136,7 @@ compat: ## Run only the tests that hold this code to the last release
 	@$(MAKE) --no-print-directory test PACKAGES=./test/compat
 
 test-monitoring: ## Test the alerts and the dashboard; needs prometheus and promtool on PATH
-	@$(MAKE) --no-print-directory test PACKAGES=./test/monitoring TESTFLAGS="-tags monitoring $(TESTFLAGS)"
+	@$(MAKE) --no-print-directory test PACKAGES="./test/monitoring ./test/alerts" TESTFLAGS="-tags monitoring $(TESTFLAGS)"
 
 SEED ?= $(shell date +%s)
 HISTORIES ?= 0

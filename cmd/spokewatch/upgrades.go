@@ -19,7 +19,7 @@ func newUpgradesCommand() *cobra.Command {
 		Use:   "upgrades [NAME...]",
 		Short: "Show who is ready to update, to which release, and why not",
 		Long: `Show whether each cluster is ready for the next minor version, its newest recommended release,
-and what holds it back. Only a current cluster can be ready. Alerts are not checked.
+and what holds it back. Only a current cluster can be ready.
 
 The answer comes from the labels. Ask "spokewatch check" about each cluster just before you act.`,
 		Example: `  # Who can go, and who must do what?

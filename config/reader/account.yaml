@@ -85,6 +85,18 @@ rules:
     resources: [configmaps]
     resourceNames: [etcd-endpoints]
     verbs: [get]
+  - apiGroups: [route.openshift.io]
+    resources: [routes]
+    resourceNames: [thanos-querier]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [default-ingress-cert]
+    verbs: [get]
+  - apiGroups: [monitoring.coreos.com]
+    resources: [prometheuses/api]
+    resourceNames: [k8s]
+    verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -80,6 +80,18 @@ spec:
         resources: [configmaps]
         resourceNames: [etcd-endpoints]
         verbs: [get]
+      - apiGroups: [route.openshift.io]
+        resources: [routes]
+        resourceNames: [thanos-querier]
+        verbs: [get]
+      - apiGroups: [""]
+        resources: [configmaps]
+        resourceNames: [default-ingress-cert]
+        verbs: [get]
+      - apiGroups: [monitoring.coreos.com]
+        resources: [prometheuses/api]
+        resourceNames: [k8s]
+        verbs: [get]
   clusterRoleBinding:
     subject:
       apiGroup: authentication.open-cluster-management.io

@@ -41,6 +41,7 @@ var table = []*check{
 	drainBlocked,
 	webhookDown,
 	removedAPIs,
+	alertFiring,
 }
 
 // check is all that there is to know about one cause.

@@ -62,7 +62,7 @@ func (f *Findings) judge(s *readiness.Status) {
 	if s.Upgrade.Ready == readiness.NotReady && s.Patch.Ready == readiness.Ready {
 		patch = "Patch updates are not affected."
 	}
-	s.Reasoning = minor + " " + patch + " Alerts are not checked."
+	s.Reasoning = minor + " " + patch
 }
 
 func verdict(s *readiness.Status, kind readiness.Kind, update string) (readiness.Verdict, string) {

@@ -29,6 +29,8 @@ type reader struct {
 	failures, briefWatches int
 	// refreshAt is when a probe will no longer do in place of a whole read.
 	refreshAt time.Time
+	// next is the last reading's Next.
+	next func(context.Context, *remote.Conn) source.Reading
 }
 
 // attempt reads the source, and follows it if it is watched. It returns how long to wait before the next.
@@ -99,9 +101,12 @@ func (rd *reader) reread(ctx context.Context) (wait time.Duration, failure *remo
 		reading = rd.source.Probe(ctx, rd.conn, known)
 	case rd.source.RereadWith != nil:
 		reading = rd.source.RereadWith(ctx, rd.conn, known)
+	case rd.next != nil:
+		reading = rd.next(ctx, rd.conn)
 	default:
 		reading = rd.source.Reread(ctx, rd.conn)
 	}
+	rd.next = reading.Next
 	if reading.Failure != nil || !rd.take(ctx, reading, false) {
 		return 0, reading.Failure
 	}

@@ -169,7 +169,7 @@ func (r *Record) unchecked(now time.Time) map[readiness.SourceName]string {
 			}
 		case failure == nil:
 			problems[s.Name] = checks.NoAnswer
-		case failure.Reason == remote.Forbidden:
+		case failure.Reason == remote.Forbidden && failure.Advice == "":
 			problems[s.Name] = "Access is forbidden. Let the agent's user on the cluster " + s.RightsInWords() + "."
 		default:
 			problems[s.Name] = "It cannot be followed: " + failure.Error() + ". " + failure.Remedy()

@@ -173,7 +173,7 @@ func (s *Status) WithoutVerdicts() *Status {
 	}
 	facts := *s
 	facts.Upgrade.Ready, facts.Patch.Ready = Unknown, Unknown
-	facts.Reasoning = "There is no verdict while the cluster's state is not current. Alerts are not checked."
+	facts.Reasoning = "There is no verdict while the cluster's state is not current."
 	return &facts
 }
 

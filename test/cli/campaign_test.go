@@ -105,7 +105,7 @@ func TestWhoLacksAFix(t *testing.T) {
 		"leaving 4.18.20 false <none> Updating,NotOffered",
 		"risky 4.19.2 no-target <none> OnlyRisky",
 		"tight 4.18.9 false 4.18.21 DrainBlocked", "",
-		"11 clusters: 2 fixed, 1 with nodes behind, 3 can go now, 1 held back, 3 with no direct path, 1 not current. Alerts are not checked.")
+		"11 clusters: 2 fixed, 1 with nodes behind, 3 can go now, 1 held back, 3 with no direct path, 1 not current.")
 	c.run(ask + " risky -o wide").prints("4.19.9 (SlowDisks)")
 	c.run(ask+" --ready").prints("2 fixed", "Left out: 6 not ready.")
 	c.run(ask+" --patch --ready -o name").printsExactly("by-patch", "candidate")

@@ -38,7 +38,7 @@ func TestCheckAnswersFromAFreshRead(t *testing.T) {
 		code   int
 		want   string
 	}{
-		"ready":         {offered(), nil, nil, 0, "yes: ready is ready for a minor upgrade to 4.19.3.\n- Alerts are not checked."},
+		"ready":         {offered(), nil, nil, 0, "yes: ready is ready for a minor upgrade to 4.19.3."},
 		"gated":         {gated(), nil, nil, 3, acknowledge},
 		"gated-patch":   {gated(), nil, []string{"--for", "patch"}, 0, "ready for a patch update to 4.18.12"},
 		"just-fixed":    {tight(), become(offered()), nil, 0, "yes: "},

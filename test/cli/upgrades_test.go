@@ -71,7 +71,7 @@ func TestUpgrades(t *testing.T) {
 			"newest 4.19.2 no-target <none> ChannelLacksMinor",
 			"tight 4.18.9 false 4.19.3 DrainBlocked",
 			"vms 4.18.9 true 4.19.3 DrainBlocked(accepted)", "",
-			"8 clusters: 2 ready, 2 held back, 1 with no target, 3 unknown. Alerts are not checked.")
+			"8 clusters: 2 ready, 2 held back, 1 with no target, 3 unknown.")
 		run(t, "upgrades", "-n", n, "--patch", "--ready", "--no-headers").exits(0).printsExactly(
 			"blind 4.18.9 true 4.18.12 <none>", "gated 4.18.9 true 4.18.12 <none>", "newest 4.19.2 true 4.19.3 <none>", "vms 4.18.9 true 4.18.12 DrainBlocked(accepted)")
 	})
@@ -101,7 +101,7 @@ func TestUpgrades(t *testing.T) {
 	t.Run("by team", func(t *testing.T) {
 		run(t, "upgrades", "-n", n, "--group-by", "team").exits(0).printsExactly("TEAM CLUSTERS READY HELD-BACK NO-TARGET UNKNOWN CAUSES",
 			"a 3 1 2 0 0 AdminAck=1,DrainBlocked=1,RemovedAPIs=1", "b 4 1 0 1 2 <none>", "<none> 1 0 0 0 1 <none>", "",
-			"8 clusters: 2 ready, 2 held back, 1 with no target, 3 unknown. Alerts are not checked.")
+			"8 clusters: 2 ready, 2 held back, 1 with no target, 3 unknown.")
 		run(t, "upgrades", "-n", n, "--group-by", "team", "--to", "4.19", "-o", "custom-columns=T:.value,S:.sharedTarget").exits(0).printsExactly("T S", "a 4.19.10", "b 4.19.3")
 	})
 	t.Run("kubectl's habits", func(t *testing.T) {

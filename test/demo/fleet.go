@@ -15,6 +15,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/test/internal/controlplane"
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
+	"github.com/spokewatch/spokewatch/test/internal/ingress"
 	"github.com/spokewatch/spokewatch/test/internal/program"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
 	"github.com/spokewatch/spokewatch/test/internal/wait"
@@ -26,12 +27,15 @@ type spoke struct {
 	name    string
 	objects *fixture.Spoke
 	server  *controlplane.ControlPlane
+	// alert is the name of one that fires, or empty.
+	alert string
 }
 
 type fleet struct {
 	hub    *testbed.Hub
 	agent  *testbed.Agent
 	spokes []*spoke
+	router *ingress.Router
 }
 
 func (f *fleet) start(ctx context.Context) error {
@@ -41,14 +45,15 @@ func (f *fleet) start(ctx context.Context) error {
 		{name: "single-node", objects: onChannel("stable-4.19", fixture.SingleNode(fixture.ZoneB).Running(target).Offered("4.19.5"))},
 		{name: "two-node", objects: withDegradedOperator(onChannel("stable-4.21", fixture.TwoNode().Running("4.20.1").Offered("4.21.2")))},
 		{name: "needs-ack", objects: behindAGate(fixture.ThreeZone().WithPools())},
+		{name: "etcd-full", objects: fixture.ThreeZone(), alert: "etcdDatabaseQuotaLowSpace"},
 	}
-	step("Starting a hub and five spokes, each a real kube-apiserver on loopback")
+	step("Starting a hub and six spokes, each a real kube-apiserver on loopback")
 	var starting sync.WaitGroup
 	errs := make([]error, len(f.spokes)+1)
 	starting.Go(func() { f.hub, errs[len(f.spokes)] = testbed.StartHub(ctx) })
 	for i, s := range f.spokes {
 		starting.Go(func() {
-			if s.server, errs[i] = controlplane.Start(controlplane.Options{CRDs: []controlplane.CRDs{controlplane.OpenShiftCRDs}}); errs[i] == nil {
+			if s.server, errs[i] = controlplane.Start(controlplane.Options{CRDs: []controlplane.CRDs{controlplane.OpenShiftCRDs, controlplane.RouteCRDs}}); errs[i] == nil {
 				errs[i] = s.objects.Apply(ctx, s.server.Client)
 			}
 		})
@@ -57,17 +62,24 @@ func (f *fleet) start(ctx context.Context) error {
 	if err := errors.Join(errs...); err != nil {
 		return err
 	}
+	var err error
+	if f.router, err = ingress.StartRouter(); err != nil {
+		return err
+	}
 	for _, s := range f.spokes {
-		if err := f.hub.Register(ctx, fixture.ClusterDeployment(namespace, s.name), s.server.AdminKubeconfig()); err != nil {
+		kubeconfig, err := f.credentials(ctx, s)
+		if err == nil {
+			err = f.hub.Register(ctx, fixture.ClusterDeployment(namespace, s.name), kubeconfig)
+		}
+		if err != nil {
 			return err
 		}
 	}
 
 	step("Starting `spokewatch hub` with only the rights that config/hub gives it, and no pause between a cluster's writes")
-	var err error
 	// The tour changes a cluster within seconds, which the default pace would take for flapping.
 	flags := []string{"--leader-elect", "--leader-election-namespace", testbed.AgentNamespace, "--cluster-write-interval=0"}
-	if f.agent, err = f.hub.StartAgent(flags); err != nil {
+	if f.agent, err = f.hub.StartAgent(flags, f.router.Env()...); err != nil {
 		return err
 	}
 	for _, s := range f.spokes {
@@ -90,6 +102,9 @@ func (f *fleet) stop() error {
 	var agentErr error
 	if f.agent != nil {
 		agentErr = f.agent.Stop()
+	}
+	if f.router != nil {
+		f.router.Stop()
 	}
 	var stopping sync.WaitGroup
 	errs := make([]error, len(f.spokes)+1)

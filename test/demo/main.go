@@ -1,4 +1,4 @@
-// Command demo runs the real binary against a real hub API server and five real spoke API servers.
+// Command demo runs the real binary against a real hub API server and six real spoke API servers.
 // With -placement it shows the webhook on a spoke instead.
 package main
 

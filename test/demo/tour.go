@@ -20,6 +20,9 @@ import (
 
 func (f *fleet) tour(ctx context.Context) error {
 	threeZone, singleZone, twoNode, needsAck := f.spokes[0], f.spokes[1], f.spokes[3], f.spokes[4]
+	if err := f.showAlert(ctx, f.spokes[5]); err != nil {
+		return err
+	}
 	if err := f.becomeReady(ctx, needsAck); err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func TestEachCauseBesideItsHarmlessLookAlike(t *testing.T) {
 	emptyPool := offeredBoth().Rolling("infra").PoolPaused("infra").PoolDegraded("infra")
 	emptyPool.Pool("infra").Status.MachineCount, emptyPool.Pool("infra").Status.ReadyMachineCount = 0, 0
 	checkReadiness(t, []readinessCase{
-		{"none", offeredBoth(), labels{"upgrade-target": "4.19.11", "patch-target": "4.18.12", "channel": "stable-4.19"}, []string{"Alerts are not checked"}},
+		{"none", offeredBoth(), labels{"upgrade-target": "4.19.11", "patch-target": "4.18.12", "channel": "stable-4.19"}, []string{"Nothing blocks a minor upgrade"}},
 		{"a gate", offeredBoth().WithGate(gate418, "Look first.").WithAck(gate418, "True"), minorHeldBy(checks.AdminAck), []string{gate418, "patch configmap admin-acks"}},
 		{"a gate that is acknowledged, and those of other minor versions",
 			offeredBoth().WithGate(gate418, "?").WithAck(gate418, "true").WithGate("ack-4.17-old", "?").WithGate("ack-4.1-old", "?").WithGate("ack-4.180-far", "?"), nil, nil},

@@ -56,7 +56,7 @@ func TestRightsToOnlyTheRequiredSourcesGiveNoVerdictAndTheReportNamesTheRest(t *
 	}
 	for source, right := range map[readiness.SourceName]string{
 		source.ClusterOperators.Name: "watch clusteroperators", source.Pools.Name: "watch machineconfigpools", source.Gates.Name: "admin-acks",
-		source.Budgets.Name: "list poddisruptionbudgets", source.APIs.Name: "list apirequestcounts",
+		source.Budgets.Name: "list poddisruptionbudgets", source.APIs.Name: "list apirequestcounts", source.Alerts.Name: "get routes",
 		source.VersionLease.Name: "get leases", source.Webhooks.Name: "get kubeapiservers", source.Voters.Name: "etcd-endpoints",
 	} {
 		if !strings.Contains(problems[source], right) {
@@ -71,7 +71,7 @@ func TestRightsToOnlyTheRequiredSourcesGiveNoVerdictAndTheReportNamesTheRest(t *
 	// A patch update needs neither the gates nor the calls to removed APIs.
 	spoke.set(t, fixture.ThreeZone())
 	role.Rules = append(role.Rules, mayRead("config.openshift.io", "clusteroperators"), mayRead("policy", "poddisruptionbudgets"),
-		mayRead("machineconfiguration.openshift.io", "machineconfigpools"), mayRead("coordination.k8s.io", "leases"), mayRead("operator.openshift.io", "kubeapiservers"))
+		mayRead("machineconfiguration.openshift.io", "machineconfigpools"), mayRead("coordination.k8s.io", "leases"), mayRead("route.openshift.io", "routes"), mayRead("operator.openshift.io", "kubeapiservers"))
 	role.Rules = append(role.Rules, source.Voters.Rights...)
 	must(t, spoke.Client.Update(t.Context(), role))
 	cluster.ExpectExactly(testbed.ThreeZoneLabels().With(labels{"upgrade-ready": "unknown"}))

@@ -82,7 +82,7 @@ func TestRealRefusalsKeepTheFacts(t *testing.T) {
 	kubeconfig, role, account := spoke.limitedUser(t, scene.Namespace, mayRead("", "nodes", "namespaces"),
 		mayRead("config.openshift.io", "clusterversions", "infrastructures", "clusteroperators"), mayRead("", "configmaps"), mayRead("policy", "poddisruptionbudgets"),
 		mayRead("machineconfiguration.openshift.io", "machineconfigpools"), mayRead("apiserver.openshift.io", "apirequestcounts"),
-		mayRead("coordination.k8s.io", "leases"), mayRead("operator.openshift.io", "kubeapiservers"))
+		mayRead("coordination.k8s.io", "leases"), mayRead("route.openshift.io", "routes"), mayRead("operator.openshift.io", "kubeapiservers"))
 	cluster := scene.Add("c", kubeconfig)
 	cluster.ExpectReport(report.Partial, "Forbidden", "Etcd cannot be followed")
 	cluster.ExpectExactly(testbed.ThreeZoneLabels().With(labels{"state": "partial", "topology": "", "etcd-scaling-strategy": "", "etcd-safe-to-scale": ""}))

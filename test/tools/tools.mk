@@ -66,7 +66,7 @@ $(TOOLS)/crane: build/image/go.mod
 # OpenShift's and OCM's CRDs ship in their API modules. Hive's does not, so it is generated from the types.
 $(CRDS)/.done: go.mod test/tools/tools.mk $(TOOLS)/controller-gen
 	@echo "==> Collecting the Hive, OpenShift and Open Cluster Management CRDs"
-	@rm -rf $(CRDS) && mkdir -p $(CRDS)/generated $(CRDS)/hive $(CRDS)/openshift $(CRDS)/ocm
+	@rm -rf $(CRDS) && mkdir -p $(CRDS)/generated $(CRDS)/hive $(CRDS)/openshift $(CRDS)/ocm $(CRDS)/route
 	@$(TOOLS)/controller-gen crd paths=github.com/openshift/hive/apis/hive/v1 output:dir=$(CRDS)/generated
 	@cp $(CRDS)/generated/*_clusterdeployments.yaml $(CRDS)/generated/*_selectorsyncsets.yaml $(CRDS)/hive
 	@api=$(call module_dir,github.com/openshift/api) && cp \
@@ -76,7 +76,8 @@ $(CRDS)/.done: go.mod test/tools/tools.mk $(TOOLS)/controller-gen
 		$$api/apiserver/v1/zz_generated.crd-manifests/*_apirequestcounts.crd.yaml \
 		$$api/machineconfiguration/v1/zz_generated.crd-manifests/*_machineconfigpools-SelfManagedHA.crd.yaml \
 		$$api/operator/v1/zz_generated.crd-manifests/*_kubeapiservers-Default.crd.yaml \
-		$$api/operator/v1/zz_generated.crd-manifests/*_etcds-Default.crd.yaml $(CRDS)/openshift
+		$$api/operator/v1/zz_generated.crd-manifests/*_etcds-Default.crd.yaml $(CRDS)/openshift && \
+		cp $$api/route/v1/zz_generated.crd-manifests/routes.crd.yaml $(CRDS)/route
 	@api=$(call module_dir,open-cluster-management.io/api) && cp \
 		$$api/cluster/v1/*_managedclusters.crd.yaml $$api/cluster/v1beta1/*_placements.crd.yaml $(CRDS)/ocm
 	@touch $@

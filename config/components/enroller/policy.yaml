@@ -74,7 +74,10 @@ spec:
               {"verbs":["get"],"apiGroups":["operator.openshift.io"],"resources":["kubeapiservers"],"resourceNames":["cluster"]},
               {"verbs":["list"],"apiGroups":["admissionregistration.k8s.io"],"resources":["mutatingwebhookconfigurations"]},
               {"verbs":["list"],"apiGroups":["admissionregistration.k8s.io"],"resources":["validatingwebhookconfigurations"]},
-              {"verbs":["get"],"apiGroups":[""],"resources":["configmaps"],"resourceNames":["etcd-endpoints"]}
+              {"verbs":["get"],"apiGroups":[""],"resources":["configmaps"],"resourceNames":["etcd-endpoints"]},
+              {"verbs":["get"],"apiGroups":["route.openshift.io"],"resources":["routes"],"resourceNames":["thanos-querier"]},
+              {"verbs":["get"],"apiGroups":[""],"resources":["configmaps"],"resourceNames":["default-ingress-cert"]},
+              {"verbs":["get"],"apiGroups":["monitoring.coreos.com"],"resources":["prometheuses/api"],"resourceNames":["k8s"]}
             ])
           }),
           "clusterRoleBinding": dyn({

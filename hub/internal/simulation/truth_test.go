@@ -143,6 +143,10 @@ var (
 		objects: func(truth) []string {
 			return one(`{"metadata":{"name":"etcd-endpoints"},"data":{"a":"","b":"","c":""}}`)
 		}}
+	// No spoke here has a monitoring stack, so only the look-up of its Route can fail.
+	monitoringRoute = &resource{name: "Alerts", path: "/apis/route.openshift.io/v1/namespaces/openshift-monitoring/routes/thanos-querier", single: true,
+		gates:   []string{upgradeReady, patchReady},
+		objects: func(truth) []string { return nil }}
 
-	resources = []*resource{versions, nodes, etcds, infrastructure, namespace, operators, pools, adminGates, budgets, requestCounts, versionLease, apiServer, voters}
+	resources = []*resource{versions, nodes, etcds, infrastructure, namespace, operators, pools, adminGates, budgets, requestCounts, versionLease, apiServer, voters, monitoringRoute}
 )

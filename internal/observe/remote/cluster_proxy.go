@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"time"
 )
 
@@ -37,7 +38,9 @@ func (p ClusterProxy) endpoint(cluster, token string) (*Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	e := &Endpoint{server: server.JoinPath("/", cluster), token: token}
+	// JoinPath would leave out the first slash if the URL has no path.
+	server.Path = path.Join("/", server.Path, cluster)
+	e := &Endpoint{server: server, token: token}
 	if p.CAFile == "" {
 		return e, nil
 	}

@@ -29,6 +29,8 @@ type Conn struct {
 	single Wire
 	pool   *http.Transport
 
+	// ingress is nil if the credentials cannot be used at a Route.
+	ingress             *ingress
 	throughClusterProxy bool
 	// renewal is the advice for a 401, or empty.
 	renewal string
@@ -62,7 +64,7 @@ func Trusted(config *rest.Config) (*Conn, error) {
 	if err != nil {
 		return nil, fmt.Errorf("preparing the connection: %w", err)
 	}
-	return &Conn{base: base, host: base.Host, next: next}, nil
+	return &Conn{base: base, host: base.Host, next: next, ingress: trustedIngress(config, base.Hostname())}, nil
 }
 
 // Broken reports whether the connection is closed or takes no more requests, as after a GOAWAY.

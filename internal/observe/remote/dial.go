@@ -33,7 +33,7 @@ func (e *Endpoint) Dial(ctx context.Context) (*Conn, *Failure) {
 	}
 	conn, failure := dial(ctx)
 	if failure == nil {
-		conn.renewal = e.renewal
+		conn.renewal, conn.ingress = e.renewal, e.ingress()
 	}
 	return conn, failure
 }

@@ -43,6 +43,7 @@ const (
 	TooLarge     Reason = "TooLarge"
 	InvalidValue Reason = "InvalidValue"
 	WrongCluster Reason = "WrongCluster"
+	NoToken      Reason = "NoToken"
 )
 
 var explanations = map[Reason]struct {
@@ -70,6 +71,7 @@ var explanations = map[Reason]struct {
 	Garbled:      {"the answer is not valid JSON of the expected kind", "Check that no proxy or other server answers in the API server's place.", true},
 	TooLarge:     {"the answer is too large, past the agent's limit", "Find out what has made it grow.", true},
 	InvalidValue: {"it holds an invalid value", "Correct the value on the cluster.", true},
+	NoToken:      {"the credentials have no token, which is all that a Route takes", "Run spokewatch enroll and have the agent use its Secret, or for inspect, oc login.", true},
 	WrongCluster: {"the credentials lead to another cluster", "Correct the Secret or the address. If the cluster was rebuilt on purpose, put its new id in annotation " + wellknown.AnnotationClusterID + ".", true},
 }
 

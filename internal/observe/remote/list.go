@@ -47,24 +47,12 @@ func List[T any](ctx context.Context, c *Conn, request Request, each func(*T) *F
 // of a custom resource's list comes after its items.
 func (a *answer) list(tableAsked bool, readItem func() error) (meta metav1.ListMeta, err error) {
 	var kind string
-	err = a.sequence('{', '}', func() error {
-		var key string
-		if err := a.decodeNext((*answer).value, &key); err != nil {
-			return err
-		}
-		if err := a.expect(':'); err != nil {
-			return err
-		}
-		switch key {
-		case "kind":
-			return a.decodeNext((*answer).value, &kind)
-		case "metadata":
-			return a.decodeNext((*answer).value, &meta)
-		case "items", "rows":
-			return a.items(readItem)
-		default:
-			return a.decodeNext((*answer).value, new(jsontext.Value))
-		}
+	readItems := func() error { return a.items(readItem) }
+	err = a.members(map[string]func() error{
+		"kind":     func() error { return a.decodeNext((*answer).value, &kind) },
+		"metadata": func() error { return a.decodeNext((*answer).value, &meta) },
+		"items":    readItems,
+		"rows":     readItems,
 	})
 	switch {
 	case err != nil:

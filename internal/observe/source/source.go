@@ -32,6 +32,7 @@ var All = []*Source{
 	VersionLease,
 	Webhooks,
 	Voters,
+	Alerts,
 }
 
 // Facts are all that is kept of a cluster's objects. Each source fills in its own fields, whose zero
@@ -56,6 +57,7 @@ type Facts struct {
 	Webhooks     []Webhook
 	// Voters is how many etcd members have a vote, or 0 if the cluster does not say.
 	Voters int
+	Alerts AlertFacts
 }
 
 // Hosted reports whether the control plane runs outside the cluster.
@@ -98,6 +100,8 @@ type Reading struct {
 	Failure *remote.Failure
 	// Lasts, if set, says how long it is until the next read, in place of the refresh.
 	Lasts func(refresh time.Duration) time.Duration
+	// Next, if set, makes the next read on the same connection in place of Reread, with what this one has learnt.
+	Next func(context.Context, *remote.Conn) Reading
 }
 
 func failed(reason remote.Reason, detail string) Reading {

@@ -18,6 +18,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	machineconfigv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
+	routev1 "github.com/openshift/api/route/v1"
 	hivev1 "github.com/openshift/hive/apis/hive/v1"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -45,6 +46,7 @@ const (
 	HiveCRDs      CRDs = "hive"
 	OpenShiftCRDs CRDs = "openshift"
 	OCMCRDs       CRDs = "ocm"
+	RouteCRDs     CRDs = "route"
 )
 
 // Options shape a control plane.
@@ -138,7 +140,7 @@ func (c *ControlPlane) start(options Options) error {
 func newScheme() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, hivev1.AddToScheme, configv1.Install, operatorv1.Install,
-		apiserverv1.Install, machineconfigv1.Install, clusterv1.Install)
+		apiserverv1.Install, machineconfigv1.Install, clusterv1.Install, routev1.Install)
 	utilruntime.Must(builder.AddToScheme(scheme))
 	return scheme
 }

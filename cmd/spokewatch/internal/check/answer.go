@@ -156,7 +156,6 @@ func (q Question) judgeUpdate(c inventory.Cluster, result *Result) {
 	}
 	if result.Answer == Yes {
 		result.Target = item.Target
-		result.add("Alerts are not checked.")
 	}
 }
 

@@ -89,6 +89,7 @@ func (s Survey) printTotals(out *terminal.Printer) {
 	if s.SharedFirstHop != "" {
 		out.Linef("The newest first hop that the ready clusters share is %s.", s.SharedFirstHop)
 	}
+	s.printWaysToAlerts(out)
 	clusters, counts := s.Clusters, fmt.Sprintf("%d ready, %d held back, %d with no target, %d unknown",
 		s.Verdicts[readiness.Ready], s.Verdicts[readiness.NotReady], s.Verdicts[readiness.NoTarget], s.Verdicts[readiness.Unknown])
 	if s.Exposure != nil {
@@ -97,7 +98,7 @@ func (s Survey) printTotals(out *terminal.Printer) {
 			clusters += count
 		}
 	}
-	out.Linef("%s", strings.TrimSpace(fmt.Sprintf("%s: %s. Alerts are not checked. %s", terminal.Count(clusters, "cluster"), counts, s.LeftOutNote())))
+	out.Linef("%s", strings.TrimSpace(fmt.Sprintf("%s: %s. %s", terminal.Count(clusters, "cluster"), counts, s.LeftOutNote())))
 }
 
 // View shows a row for each cluster, and then the totals.
