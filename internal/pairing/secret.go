@@ -21,7 +21,10 @@ func (s SecretName) For(cluster string) string {
 func (s SecretName) Fixed() bool { return s != "" && !strings.Contains(string(s), namePlaceholder) }
 
 // The label that marks what enroll has made, and so may overwrite and delete.
-const ManagerLabel, Enroll = "app.kubernetes.io/managed-by", "spokewatch-enroll"
+const (
+	ManagerLabel = "app.kubernetes.io/managed-by"
+	Enroll       = "spokewatch-enroll"
+)
 
 // Keeper is who renews the credentials in a Secret.
 type Keeper int
