@@ -23,6 +23,7 @@ type managedCluster struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
 		ClientConfigs []struct {
+			URL      string `json:"url"`
 			CABundle string `json:"caBundle"`
 		} `json:"managedClusterClientConfigs"`
 	} `json:"spec"`

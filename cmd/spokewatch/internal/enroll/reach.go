@@ -82,16 +82,11 @@ func (e *enroller) firstSecret(ctx context.Context, namespace string, names []st
 }
 
 func (e *enroller) addressOf(ctx context.Context, cluster inventory.Object) (clusterv1.ClientConfig, error) {
-	var managed struct {
-		Spec clusterv1.ManagedClusterSpec `json:"spec"`
+	m, err := e.managedCluster(ctx, cluster.Name)
+	if err != nil || len(m.Spec.ClientConfigs) == 0 {
+		return clusterv1.ClientConfig{}, err
 	}
-	if err := decode(ctx, e.core.RESTClient().Get().AbsPath("/apis", clusterv1.GroupName, "v1", "managedclusters").Name(cluster.Name), &managed); err != nil {
-		return clusterv1.ClientConfig{}, fmt.Errorf("reading its ManagedCluster: %w", err)
-	}
-	if configs := managed.Spec.ManagedClusterClientConfigs; len(configs) > 0 {
-		return configs[0], nil
-	}
-	return clusterv1.ClientConfig{}, nil
+	return clusterv1.ClientConfig{URL: m.Spec.ClientConfigs[0].URL, CABundle: []byte(m.authorities())}, nil
 }
 
 // endpointOf takes a kubeconfig, or a token as a ManagedServiceAccount stores it.
