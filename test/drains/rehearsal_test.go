@@ -1,6 +1,7 @@
 package drains
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -109,7 +110,7 @@ func (p *pool) drain(node string) (hung bool, output string) {
 			strings.Contains(process.Output(), "evicting pod") && p.atRest() == nil && p.lastState == state; hung {
 			return nil
 		}
-		return fmt.Errorf("the drain neither ends nor hangs: %v\n%s", err, process.Output())
+		return errors.Join(fmt.Errorf("the drain neither ends nor hangs:\n%s", process.Output()), err)
 	}))
 	// kubectl gives up on a pod under two budgets, where the machine config operator would try for ever.
 	return hung || !strings.Contains(process.Output(), node+" drained"), process.Output()
