@@ -24,6 +24,9 @@ var nodeNotReady = &check{
 // A node that joins or reboots is out of service for a few minutes.
 const nodePatience = 5 * time.Minute
 
+// runsEtcd is the detail of a control-plane node.
+const runsEtcd = "runs etcd"
+
 func findNotReadyNodes(c *cluster) []readiness.Subject {
 	var etcd, others []readiness.Subject
 	held, outage := c.found.held(), c.outage()
@@ -31,7 +34,7 @@ func findNotReadyNodes(c *cluster) []readiness.Subject {
 		inOutage := !node.Cordoned && (outage.WorkersDown || slices.ContainsFunc(outage.Zones, func(z zone.Zone) bool { return z.Down && z.Name == node.Zone }))
 		switch before, known := held[node.Name]; {
 		case node.Etcd:
-			etcd = append(etcd, subject(node.Name, "", "runs etcd", node.Since))
+			etcd = append(etcd, subject(node.Name, "", runsEtcd, node.Since))
 		case known:
 			// A move between Unknown and False dates a node's condition afresh, which earns it no new patience.
 			others = append(others, subject(node.Name, "", "", before.Since))

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"slices"
 	"time"
 
 	"github.com/spokewatch/spokewatch/internal/observe/source"
@@ -12,9 +13,15 @@ import (
 const NodeUnavailable readiness.Name = "NodeUnavailable"
 
 var nodeUnavailable = &check{
-	name:   NodeUnavailable,
-	needs:  []*source.Source{source.Nodes},
-	advice: "Accept ENTRY if its pool may wait for it, or uncordon or repair each node: oc describe node NAME",
+	name:  NodeUnavailable,
+	needs: []*source.Source{source.Nodes},
+	adviceOn: func(nodes []readiness.Subject) string {
+		waits := "its pool"
+		if slices.ContainsFunc(nodes, func(s readiness.Subject) bool { return s.Detail == runsEtcd }) {
+			waits = "the whole update"
+		}
+		return fillIn("Accept ENTRY if "+waits+" may wait for it, or uncordon or repair each node: oc describe node NAME", NodeUnavailable, nodes)
+	},
 	find: func(c *cluster) []readiness.Subject {
 		var etcd, others []readiness.Subject
 		held := c.found.held()
@@ -25,7 +32,7 @@ var nodeUnavailable = &check{
 			switch {
 			case node.Rolling:
 			case node.Etcd:
-				etcd = append(etcd, subject(node.Name, string(node.Doing), "runs etcd", node.Since))
+				etcd = append(etcd, subject(node.Name, string(node.Doing), runsEtcd, node.Since))
 			case known, c.lasted(c.heldSince(node), nodePatience):
 				others = append(others, subject(node.Name, string(node.Doing), "", node.Since))
 			}

@@ -64,3 +64,16 @@ func TestANodeIsNamedOnceItIsSlow(t *testing.T) {
 		t.Errorf("it waits on %q, want %q", got, want)
 	}
 }
+
+func TestANodeThatJoinsOrRebootsDoesNotRewriteAStall(t *testing.T) {
+	tr := newTrial(t)
+	tr.Pools = []source.Pool{{Name: "worker", Behind: true}}
+	tr.Nodes.Held = []source.HeldNode{{Name: "w", Pool: "worker", Rolling: true, Doing: readiness.Draining, Since: tr.now}}
+	tr.after(0)
+	tr.expectState(DefaultStallAfter, readiness.Stalled)
+	want := tr.last.Update.WaitingOn
+	tr.Nodes.NotReady = []source.NotReadyNode{{Name: "new", Pool: "worker", Since: tr.now}}
+	if got := tr.after(time.Minute).Update.WaitingOn; got != want {
+		t.Errorf("it waits on %q, want %q", got, want)
+	}
+}

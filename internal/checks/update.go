@@ -77,7 +77,7 @@ func (d *decider) describeUpdate(next *readiness.Status, fresh bool) *readiness.
 	}
 	if next.UpdateState.UnderWay() {
 		update.StalledAt = d.findings.progress.stalledAt
-		update.Nodes = d.waitedNodes(fresh, update.StalledAt != nil)
+		update.Nodes = d.waitedNodes(fresh)
 	}
 	update.WaitingOn = d.waitingOn(next, &update)
 	return &update

@@ -17,6 +17,10 @@ var versionOperatorDown = &check{
 		if c.VersionLease == nil {
 			return nil
 		}
-		return []readiness.Subject{subject("cluster-version-operator", "", "it does not renew its Lease", c.VersionLease.Renewed)}
+		detail := "it does not renew its Lease"
+		if c.VersionLease.Renewed.IsZero() {
+			detail = "its Lease is dated ahead, so a control-plane node's clock is wrong"
+		}
+		return []readiness.Subject{subject("cluster-version-operator", "", detail, c.VersionLease.Renewed)}
 	},
 }

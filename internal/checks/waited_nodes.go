@@ -15,7 +15,7 @@ const slowNode = 20 * time.Minute
 
 // waitedNodes names the nodes that a rollout waits on. One that is in good time is named only if there is a
 // write anyway, and then stays as it is until it has finished.
-func (d *decider) waitedNodes(fresh, stalled bool) (nodes []readiness.WaitedNode) {
+func (d *decider) waitedNodes(fresh bool) (nodes []readiness.WaitedNode) {
 	named := cmp.Or(d.last.Update, &readiness.Update{}).Nodes
 	if !d.Has(source.Nodes) {
 		return named
@@ -43,7 +43,7 @@ func (d *decider) waitedNodes(fresh, stalled bool) (nodes []readiness.WaitedNode
 			node.Detail = cmp.Or(before.Detail, node.Detail)
 		}
 		switch {
-		case fresh, stalled, node.Doing == readiness.Degraded, d.lasted(began, slowNode):
+		case fresh, node.Doing == readiness.Degraded, d.lasted(began, slowNode):
 			nodes = append(nodes, node)
 		case before.Name != "":
 			nodes = append(nodes, before)

@@ -27,7 +27,10 @@ const (
 )
 
 // LapsedLease is a Lease that had not been renewed for too long when it was read.
-type LapsedLease struct{ Renewed time.Time }
+type LapsedLease struct {
+	// Renewed is zero if it is dated ahead of the spoke's clock. Such a date may be new at every read.
+	Renewed time.Time
+}
 
 // readVersionLease judges the Lease as it reads it, since an old reading says nothing of later renewals.
 func readVersionLease(ctx context.Context, conn *remote.Conn) Reading {
@@ -41,7 +44,11 @@ func readVersionLease(ctx context.Context, conn *remote.Conn) Reading {
 		return Reading{Failure: garbled}
 	}
 	renewed := cmp.Or(lease.Spec.RenewTime, lease.Spec.AcquireTime, &metav1.MicroTime{Time: lease.CreationTimestamp.Time}).Time
-	left := time.Until(conn.Clock().Local(renewed, time.Now()).Add(leasePatience))
+	local := conn.Clock().Local(renewed, time.Now())
+	if local.IsZero() {
+		renewed = time.Time{}
+	}
+	left := time.Until(local.Add(leasePatience))
 	if left <= 0 {
 		return Reading{Apply: func(f *Facts) { f.VersionLease = &LapsedLease{renewed} }}
 	}
