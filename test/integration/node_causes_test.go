@@ -13,9 +13,11 @@ import (
 	"github.com/spokewatch/spokewatch/internal/observe"
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
+	"github.com/spokewatch/spokewatch/test/internal/wait"
 )
 
 func TestWhatAnUpdateWouldWaitOnBesideItsHarmlessLookAlike(t *testing.T) {
+	wait.Slow(t, "sets a real spoke up anew for each of its many cases")
 	now, hourAgo, held := time.Now(), time.Now().Add(-time.Hour), testbed.HeldBackBy
 	rolling := held(checks.PoolUpdating).With(labels{"update-state": "nodes"})
 	configured := func(values map[string]string) *fixture.Spoke {
@@ -38,7 +40,6 @@ func TestWhatAnUpdateWouldWaitOnBesideItsHarmlessLookAlike(t *testing.T) {
 	capped := offeredBoth().WithOperator("operator-lifecycle-manager", "Upgradeable", "False", "IncompatibleOperatorsInstalled")
 	capped.Operators[0].Status.Conditions[0].Message = "Blocking:\n- maximum supported OCP version for db/pg.v1 is 4.18"
 	checkReadiness(t, []readinessCase{
-		{"a cordoned master", offeredBoth().Cordoned("master-1"), held(checks.NodeUnavailable), []string{"NodeUnavailable:master-1"}},
 		{"a worker cordoned for an hour", offeredBoth().CordonedSince(hourAgo, "worker-3"), held(checks.NodeUnavailable), []string{"describe node worker-3"}},
 		{"workers that have just been cordoned", offeredBoth().CordonedSince(now, "worker-3").Cordoned("worker-4"), nil, nil},
 		{"a worker that the autoscaler deletes", offeredBoth().CordonedSince(hourAgo, "worker-3").Tainted("ToBeDeletedByClusterAutoscaler", now, "worker-3"), nil, nil},

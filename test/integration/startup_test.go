@@ -65,7 +65,8 @@ func TestProbesAndMetrics(t *testing.T) {
 		`spokewatch_propagation_seconds_count`:                               1,
 		`spokewatch_connections`:                                             1,
 		`spokewatch_cluster_info{blocker="Counted",cluster_name="c",cluster_namespace="` + scene.Namespace +
-			`",pinned_zone="us-east-1a",safe_to_scale="true",state="current",strategy="HAScalingStrategy",version="4.18.9",zone_state="pinned"}`: 1,
+			`",patch_ready="no-target",pinned_zone="us-east-1a",replace_ready="true",safe_to_scale="true",state="current",` +
+			`strategy="HAScalingStrategy",upgrade_ready="false",version="4.18.9",zone_state="pinned"}`: 1,
 	} {
 		if got, found := metrics[series]; !found || got != want {
 			t.Errorf("%s is %v (present: %t), want %v", series, got, found, want)
