@@ -12,6 +12,7 @@ import (
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/releases"
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/terminal"
 	"github.com/spokewatch/spokewatch/pkg/report"
 )
 
@@ -58,10 +59,18 @@ func (f *proofFlags) gather(ctx context.Context, s *selected) (*releases.Proof, 
 		s.notes = append(s.notes, "--proven-by: "+found.LeftOut.Error())
 	}
 	witnesses := inventory.Clusters(found.Objects)
+	var unheard []string
 	for i, object := range found.Objects {
 		if s.agents.Abandoned(object) {
 			witnesses[i].State = report.Stale
 		}
+		if witnesses[i].State != report.Current {
+			unheard = append(unheard, fmt.Sprintf("%s is %s", object.Display(true), witnesses[i].State))
+		}
+	}
+	if len(unheard) > 0 {
+		// The release itself may be why a cluster cannot be read.
+		s.notes = append(s.notes, "--proven-by cannot see new trouble on a cluster that is not current: "+terminal.Abridge(unheard, 3))
 	}
 	return releases.Prove(f.selector, witnesses, f.soak, time.Now()), nil
 }

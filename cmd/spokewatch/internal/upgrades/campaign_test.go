@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
+	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/releases"
 	"github.com/spokewatch/spokewatch/pkg/readiness"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/upgrade"
@@ -36,6 +38,67 @@ func running(version, channel string, offer readiness.Answer) inventory.Cluster 
 		Readiness: &readiness.Status{Upgrade: offer, Patch: readiness.Answer{Ready: readiness.NoTarget}, Channel: channel, UpdateState: readiness.Idle},
 	}
 	return inventory.Cluster{State: r.State, Labels: r.Labels(), Report: &r}
+}
+
+func TestNoDirectPathIsOnlyForAClusterThatHasNone(t *testing.T) {
+	offered := func(version string) readiness.Answer {
+		return readiness.Answer{Ready: readiness.Ready, Offer: readiness.Offer{Target: version, Recommended: []string{version}}}
+	}
+	none := readiness.Answer{Ready: readiness.NoTarget}
+	unapproved := readiness.Answer{Ready: readiness.NoTarget, Offer: readiness.Offer{NoTargetReason: readiness.NotApproved, Approved: []string{}}}
+	risky := readiness.Answer{Ready: readiness.NoTarget, Offer: readiness.Offer{Risky: []readiness.RiskyRelease{{Version: "4.19.9", Risks: []string{"A"}}}}}
+	for name, c := range map[string]struct {
+		version, updatingTo string
+		patch, minor        readiness.Answer
+		want                Exposure
+	}{
+		"on its way to the fix":        {"4.18.9", "4.18.20", none, none, HeldBack},
+		"on its way elsewhere":         {"4.18.9", "4.18.19", none, none, NoDirectPath},
+		"an unproven patch":            {"4.18.9", "", offered("4.18.20"), risky, HeldBack},
+		"an unproven minor":            {"4.18.9", "", none, offered("4.19.9"), HeldBack},
+		"only a risky minor":           {"4.18.9", "", none, risky, NoDirectPath},
+		"not approved":                 {"4.18.9", "", unapproved, unapproved, HeldBack},
+		"not approved, a minor before": {"4.17.9", "", unapproved, unapproved, HeldBack},
+		"not approved, and too old":    {"4.16.9", "", unapproved, unapproved, NoDirectPath},
+	} {
+		q := Question{Kind: readiness.Minor, Proof: releases.Prove("env=staging", nil, time.Hour, time.Now())}
+		if err := q.AtLeast.Set("4.18.20,4.19.9"); err != nil {
+			t.Fatal(err)
+		}
+		cluster := running(c.version, "", c.minor)
+		status := cluster.Report.Readiness
+		if status.Patch = c.patch; c.updatingTo != "" {
+			status.UpdateState, status.Update = readiness.ControlPlane, &readiness.Update{To: c.updatingTo}
+		}
+		cluster.Labels = cluster.Report.Labels()
+		if item := q.askForFix(cluster); item.Exposure != c.want {
+			t.Errorf("%s: got %s with %s, want %s", name, item.Exposure, item.why(), c.want)
+		}
+	}
+}
+
+func TestAClusterShortOfAReleaseIsNotAlreadyThere(t *testing.T) {
+	for _, c := range []struct {
+		version, to string
+		want        Omission
+	}{
+		{"4.19.1", "4.19.3", NeedsPatch}, {"4.19.3-rc.1", "4.19.3", NeedsPatch},
+		{"4.19.3", "4.19.3", AlreadyThere}, {"4.19.10", "4.19.3", AlreadyThere}, {"5.0.0", "4.19.3", AlreadyThere}, {"4.19.1", "4.19", AlreadyThere},
+	} {
+		survey := Question{Kind: readiness.Minor, To: *goal(t, c.to)}.Survey([]inventory.Cluster{running(c.version, "", readiness.Answer{})}, nil)
+		if note := survey.LeftOutNote(); survey.LeftOut[c.want] != 1 || !strings.HasPrefix(note, "Left out: 1 ") {
+			t.Errorf("%+v: got %v and %q", c, survey.LeftOut, note)
+		}
+	}
+}
+
+func TestAnAcceptedReleaseThatTheReportShedIsNotCalledRisky(t *testing.T) {
+	answer := narrow(readiness.Answer{Ready: readiness.Ready, Offer: readiness.Offer{
+		Target: "4.19.20", Recommended: []string{"4.19.20"}, Older: true, Risky: []readiness.RiskyRelease{{Version: "4.19.3", Accepted: []string{"A"}}},
+	}}, goal(t, "4.19.3"))
+	if answer.Ready != readiness.Unknown || answer.NoTargetReason != notListed {
+		t.Errorf("got %+v", answer)
+	}
 }
 
 func TestFirstHopsAndTheirChannels(t *testing.T) {

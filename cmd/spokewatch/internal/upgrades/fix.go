@@ -114,17 +114,35 @@ var exposures = []wording[Exposure]{
 	{NoDirectPath, "with no direct path"}, {NotCurrent, "not current"}, {Unjudged, "unknown"},
 }
 
+// nearness ranks answers by how little stands between the cluster and a target.
+func (i Item) nearness() int {
+	switch {
+	case i.Target != "":
+		return 3
+	case i.NoTargetReason == notProven:
+		return 2
+	}
+	return min(len(i.Risky), 1)
+}
+
+// awaitsConsent reports whether the fleet's own rules, and not the graph of updates, are what denies the item a target with the fix.
+func (f *Fix) awaitsConsent(item Item) bool {
+	inReach := func(first string) bool { return item.Update.Leads(minorOf(item.Version), minorOf(first)) }
+	return item.NoTargetReason == notProven || item.NoTargetReason == readiness.NotApproved && slices.ContainsFunc(f.firsts, inReach)
+}
+
 // askForFix takes a patch if one has the fix, and else the next minor version.
 func (q Question) askForFix(c inventory.Cluster) Item {
 	fix, version, status := &q.AtLeast, versionOf(c), c.Readiness()
 	item := q.ask(c, readiness.Patch, fix)
+	updating := status != nil && status.UpdateState.UnderWay() && status.Update != nil && status.Update.To != ""
+	arriving := updating && fix.Admits(status.Update.To)
 	// An update to the next minor version can lead to a release that is older than the fix.
-	leaving := status != nil && status.UpdateState.UnderWay() && status.Update != nil && status.Update.To != "" && !fix.Admits(status.Update.To)
-	has := fix.Admits(version) && !leaving
+	has := fix.Admits(version) && (arriving || !updating)
 	if has {
 		item.Answer = withoutTarget(readiness.Answer{Ready: item.Ready}, alreadyThere, "")
 	} else if item.Target == "" && q.Kind != readiness.Patch {
-		if minor := q.ask(c, readiness.Minor, fix); minor.Target != "" || fix.firstIn(minorOf(version)) == "" || len(item.Risky) == 0 && len(minor.Risky) > 0 {
+		if minor := q.ask(c, readiness.Minor, fix); minor.nearness() > item.nearness() || fix.firstIn(minorOf(version)) == "" {
 			item = minor
 		}
 	}
@@ -142,6 +160,8 @@ func (q Question) askForFix(c inventory.Cluster) Item {
 		item.Exposure = Fixed
 	case item.Ready == readiness.Ready:
 		item.Exposure = CanGoNow
+	case arriving, fix.awaitsConsent(item):
+		item.Exposure = HeldBack
 	case item.Target == "" && item.NoTargetReason != notListed:
 		item.Exposure = NoDirectPath
 	case item.Ready == readiness.NotReady:

@@ -58,7 +58,7 @@ func narrow(answer readiness.Answer, w wish) readiness.Answer {
 	}
 	reason, message := notRecommended, fmt.Sprintf("%s is not recommended for this cluster.", w)
 	switch {
-	case len(answer.Risky) > 0:
+	case slices.ContainsFunc(answer.Risky, func(r readiness.RiskyRelease) bool { return !r.IsAccepted() }):
 		reason = readiness.OnlyRisky
 	case unlisted:
 		return withoutTarget(answer, notListed, tooOldToList(w.String()))

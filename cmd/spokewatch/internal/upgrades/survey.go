@@ -18,6 +18,7 @@ const (
 	UnknownVersion Omission = "unknownVersion"
 	TooFarBehind   Omission = "olderMinor"
 	AlreadyThere   Omission = "alreadyThere"
+	NeedsPatch     Omission = "needsPatch"
 	NoAgent        Omission = "noAgent"
 	NotReady       Omission = "notReady"
 	NeedsFirstHop  Omission = "needsFirstHop"
@@ -32,7 +33,8 @@ type wording[Key ~string] struct {
 
 var omissions = []wording[Omission]{
 	{NotReady, "not ready"}, {NoAgent, "that no agent covers"}, {NeedsFirstHop, "two updates away"}, {NotNeeded, "not needed for the cover"},
-	{TooFarBehind, "on too old a minor version"}, {AlreadyThere, "already there or beyond"}, {UnknownVersion, "of unknown version"},
+	{TooFarBehind, "on too old a minor version"}, {NeedsPatch, "a patch update short of it (see --patch)"},
+	{AlreadyThere, "already there or beyond"}, {UnknownVersion, "of unknown version"},
 }
 
 func inWords[Key ~string](counts map[Key]int, wordings []wording[Key]) string {
@@ -128,6 +130,8 @@ func (q Question) place(c inventory.Cluster) (Item, Omission) {
 		return Item{Ref: c.Ref, Meta: c.Meta}, UnknownVersion
 	case running.Before(minorOf(q.To.minor)):
 		return Item{}, TooFarBehind
+	case q.To.release != "" && !release.AtLeast(version, q.To.release):
+		return Item{}, NeedsPatch
 	}
 	return Item{}, AlreadyThere
 }
