@@ -87,6 +87,7 @@ func TestARouteThatComesIsFoundAndOneThatGoesEndsTheCause(t *testing.T) {
 	must(t, fixture.Put(t.Context(), spoke.Client, s.stack.Route()))
 	cluster.Expect(heldBack)
 	must(t, spoke.Client.Delete(t.Context(), s.stack.Route()))
+	s.awaitRequests(2) // While the host answers, a refresh is the query alone, with no look-up.
 	s.stack.Serve(status(http.StatusServiceUnavailable)) // A router says this of a host that it does not know.
 	cluster.Expect(ready)
 }
@@ -190,7 +191,7 @@ func TestAnAlertThatFlapsWritesNothing(t *testing.T) {
 	s.awaitNoConnection()
 }
 
-func TestARouteThatHangsDelaysNoOtherSource(t *testing.T) {
+func TestARouteThatHangsDelaysNoOtherSourceOrCluster(t *testing.T) {
 	wait.Slow(t, "it waits for requests to time out")
 	s := newScene(t)
 	s.agent("--refresh-interval=1s", "--unreachable-after=5s")
@@ -200,6 +201,7 @@ func TestARouteThatHangsDelaysNoOtherSource(t *testing.T) {
 	s.awaitRequests(1)
 
 	healthy := fixture.ThreeZone().Offered("4.18.12", "4.19.3")
+	s.Add("other", s.Simulate(healthy).Kubeconfig()).Expect(ready)
 	must(t, fixture.ThreeZone().Offered("4.18.12", "4.19.3").WithOperator("dns", configv1.OperatorAvailable, configv1.ConditionFalse, "Broken").Apply(t.Context(), spoke.Client))
 	cluster.Expect(labels{"cause/OperatorUnhealthy": "act"})
 	if unchecked := cluster.Report().Readiness.Unchecked; len(unchecked) > 0 {
