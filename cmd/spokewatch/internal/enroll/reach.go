@@ -1,7 +1,6 @@
 package enroll
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -13,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	clusterv1 "open-cluster-management.io/api/cluster/v1"
 
 	"github.com/spokewatch/spokewatch/cmd/spokewatch/internal/inventory"
 	"github.com/spokewatch/spokewatch/internal/observe/remote"
@@ -29,7 +27,8 @@ type Access struct {
 }
 
 // Reach reads a cluster's credentials with the caller's rights. Unless a Secret is named, it takes Hive's
-// admin kubeconfig, and failing that the Secret that enroll stores by default.
+// admin kubeconfig, and failing that the Secret that enroll stores by default. It takes the address and the
+// authorities that the agent would.
 func Reach(ctx context.Context, config *rest.Config, cluster inventory.Object, name pairing.SecretName, options remote.Options) (Access, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = cmp.Or(config.Timeout, time.Minute)
@@ -41,7 +40,7 @@ func Reach(ctx context.Context, config *rest.Config, cluster inventory.Object, n
 	names := []string{cmp.Or(name, account.Name).For(cluster.Name)}
 	d := &deployment{}
 	d.Annotations = cluster.Annotations
-	var address clusterv1.ClientConfig
+	var m *managedCluster
 	if cluster.Kind == inventory.ClusterDeployment {
 		request := core.RESTClient().Get().AbsPath("/apis", hivev1.SchemeGroupVersion.String()).Namespace(cluster.Namespace).Resource("clusterdeployments").Name(cluster.Name)
 		if err := decode(ctx, request, d); err != nil {
@@ -53,15 +52,20 @@ func Reach(ctx context.Context, config *rest.Config, cluster inventory.Object, n
 		if admin := d.Spec.ClusterMetadata.AdminKubeconfigSecretRef.Name; name == "" && admin != "" {
 			names = append([]string{admin}, names...)
 		}
-		address.URL, options = d.Status.APIURL, d.withOverrides(options)
-	} else if address, err = e.addressOf(ctx, cluster); err != nil {
+		m, err = e.pairedWith(ctx, d)
+	} else {
+		m, err = e.managedCluster(ctx, cluster.Name)
+	}
+	if err != nil {
 		return Access{}, err
 	}
+	options = d.withOverrides(options)
+	options.MoreAuthorities, options.PublicRoots = m.authorities(), true
 	secret, err := e.firstSecret(ctx, cluster.Namespace, names)
 	if err != nil {
 		return Access{}, err
 	}
-	endpoint, err := endpointOf(secret, address, options)
+	endpoint, err := endpointOf(secret, cmp.Or(d.Status.APIURL, options.URLOverride, m.address()), options)
 	if err != nil {
 		return Access{}, fmt.Errorf("its Secret %s cannot be used: %w", secret.Name, err)
 	}
@@ -81,25 +85,23 @@ func (e *enroller) firstSecret(ctx context.Context, namespace string, names []st
 	return nil, first
 }
 
-func (e *enroller) addressOf(ctx context.Context, cluster inventory.Object) (clusterv1.ClientConfig, error) {
-	m, err := e.managedCluster(ctx, cluster.Name)
-	if err != nil || len(m.Spec.ClientConfigs) == 0 {
-		return clusterv1.ClientConfig{}, err
+func (m *managedCluster) address() string {
+	if len(m.Spec.ClientConfigs) == 0 {
+		return ""
 	}
-	return clusterv1.ClientConfig{URL: m.Spec.ClientConfigs[0].URL, CABundle: []byte(m.authorities())}, nil
+	return m.Spec.ClientConfigs[0].URL
 }
 
 // endpointOf takes a kubeconfig, or a token as a ManagedServiceAccount stores it.
-func endpointOf(secret *corev1.Secret, address clusterv1.ClientConfig, options remote.Options) (*remote.Endpoint, error) {
+func endpointOf(secret *corev1.Secret, address string, options remote.Options) (*remote.Endpoint, error) {
 	switch kubeconfig, token := secret.Data[kubeconfigKey], secret.Data[corev1.ServiceAccountTokenKey]; {
 	case len(kubeconfig) > 0:
 		return remote.ParseKubeconfig(kubeconfig, options)
 	case len(token) == 0:
 		return nil, errors.New("it has neither key kubeconfig nor key token")
-	case address.URL == "":
+	case address == "":
 		return nil, errors.New("it holds only a token, and the hub has no address for the cluster")
 	default:
-		authorities := bytes.Join([][]byte{secret.Data[corev1.ServiceAccountRootCAKey], address.CABundle}, []byte("\n"))
-		return remote.ParseToken(address.URL, token, bytes.TrimSpace(authorities), options)
+		return remote.ParseToken(address, token, secret.Data[corev1.ServiceAccountRootCAKey], options)
 	}
 }
