@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/spokewatch/spokewatch/internal/eviction"
 )
@@ -137,10 +138,10 @@ func (d *drain) evict(p *pod) {
 	if covering := d.budgets.Covering(&p.Pod); len(covering) == 1 && p.Guarded() && !refusal.Refused() && (p.Ready() || !covering[0].LetsUnreadyGo()) {
 		m.budget = covering[0]
 	}
-	if p.Controller() == nil {
-		d.find(Lost, p, "it has no controller, so nothing brings it back")
-	} else {
+	if p.Controller() != nil {
 		d.findTargets(m)
+	} else if !p.remadeByPlatform() {
+		d.find(Lost, p, "it has no controller, so nothing brings it back")
 	}
 	switch must, able := d.operators.MustMigrate(&p.Pod); {
 	case must && !able:
@@ -150,6 +151,12 @@ func (d *drain) evict(p *pod) {
 	default:
 		d.moves = append(d.moves, m)
 	}
+}
+
+// remadeByPlatform is true of the pods that OpenShift's operators bring back without being named as their
+// controller: the guards of the control plane, and those that serve operator catalogs.
+func (p *pod) remadeByPlatform() bool {
+	return p.Labels["app"] == "guard" && strings.HasPrefix(p.Namespace, "openshift-") || p.Owners.Of("operators.coreos.com", "CatalogSource") != nil
 }
 
 func (d *drain) findTargets(m *move) {
