@@ -174,6 +174,10 @@ func (in *ingress) checkForProxy(ctx context.Context, host string) *Failure {
 }
 
 func (in *ingress) leadsToLocal(ctx context.Context, host string) bool {
+	// Many resolvers answer these with loopback unasked, and a proxy's may where ours does not.
+	if strings.HasSuffix("."+host, ".localhost") {
+		return true
+	}
 	ctx, cancel := context.WithTimeout(ctx, addressPatience)
 	defer cancel()
 	addresses, _ := in.lookUp(ctx, "ip", host) // A name that does not resolve leads nowhere.

@@ -86,6 +86,17 @@ func TestARouteIsLocalOnlyIfTheAPIIs(t *testing.T) {
 	}
 }
 
+func TestAProxyIsNotAskedForItsOwnLoopback(t *testing.T) {
+	for host, refused := range map[string]bool{"localhost": true, "a.LocalHost": true, "notlocalhost": false, "only-the-proxy-knows.test": false} {
+		conn := tokenConn()
+		offline(conn, nil)
+		conn.ingress.proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: "proxy.test"})
+		if failure := conn.AtRoute(t.Context(), Route{Host: host}, func(*Conn) *Failure { return nil }); (failure != nil) != refused {
+			t.Errorf("%s gives %v", host, failure)
+		}
+	}
+}
+
 func TestARouteIsShownTheTokenAndNothingElse(t *testing.T) {
 	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "Bearer the-token" || r.Header.Get("Impersonate-User") != "" || r.Host != "example.com" || r.URL.Path != "/fixed" || !r.Close {
