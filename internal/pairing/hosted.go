@@ -47,12 +47,13 @@ func HostedOfManagedCluster(meta *metav1.ObjectMeta) Hosted {
 	return Hosted{Name: meta.Name, ClusterID: cmp.Or(lastReport(meta.Annotations).ClusterID, meta.Labels["clusterID"])}
 }
 
-// Same goes by the ids if both are known, since a ManagedCluster can be given any name.
-func (h Hosted) Same(other Hosted) bool {
-	if h.ClusterID != "" && other.ClusterID != "" {
-		return strings.EqualFold(h.ClusterID, other.ClusterID)
+// Same reports whether a ClusterDeployment's cluster is that of a ManagedCluster. Anyone's hosted cluster
+// can have any name, so a name counts only for a ClusterDeployment that was never read, and has no facts to lose.
+func (h Hosted) Same(managed Hosted) bool {
+	if h.ClusterID != "" {
+		return strings.EqualFold(h.ClusterID, managed.ClusterID)
 	}
-	return h.Name != "" && h.Name == other.Name
+	return h.Name != "" && h.Name == managed.Name
 }
 
 // SteppedAside reports whether the agent follows this ClusterDeployment's cluster as a ManagedCluster.
