@@ -45,6 +45,7 @@ func kubectl(t *testing.T, on *controlplane.ControlPlane, args ...string) string
 
 // The parts share two servers, and run in turn because the enroller sees the whole hub.
 func TestTheDefaultInstallForOpenClusterManagement(t *testing.T) {
+	wait.Slow(t, "starts a hub and a spoke of its own")
 	t.Parallel()
 	own, spoke := startHub(t, "default-ocm", controlplane.HiveCRDs, controlplane.OCMCRDs), startTokenSpoke(t, fixture.ThreeZone())
 	startAgent(t, own, installedFlags(t, own)...)
@@ -136,6 +137,7 @@ func aManagedClusterLendsItsCA(t *testing.T, own *testbed.Hub, spoke tokenSpoke)
 	})
 	enrollerOf(t, own)(0, scene.Namespace+" enrolled until")
 	cluster.Expect(labels{"state": "current"})
+	run(t, own, "rehearse "+scene.Namespace+" -n "+scene.Namespace, 0, "rehearsed")
 }
 
 func aHostedClusterIsListedOnce(t *testing.T, own *testbed.Hub) {

@@ -77,6 +77,7 @@ func overlayOf(t *testing.T, kustomization string) string {
 }
 
 func TestThePoliciesFollowTheNamespace(t *testing.T) {
+	wait.Slow(t, "starts an API server of its own")
 	server, err := controlplane.Start(controlplane.Options{CRDs: []controlplane.CRDs{controlplane.HiveCRDs}})
 	must(t, err)
 	t.Cleanup(func() { must(t, server.Stop()) })

@@ -109,12 +109,9 @@ func (e *enroller) handle(ctx context.Context, cluster inventory.Object) (outcom
 	if cluster.Kind == inventory.ManagedCluster {
 		return e.handleManaged(ctx, cluster.Name)
 	}
-	d := &deployment{}
-	request := e.core.RESTClient().Get().AbsPath("/apis", hivev1.SchemeGroupVersion.String()).Namespace(cluster.Namespace).Resource("clusterdeployments").Name(cluster.Name)
-	if err := decode(ctx, request, d); apierrors.IsNotFound(err) {
-		return "", skip("it has been deleted")
-	} else if err != nil {
-		return "", fmt.Errorf("reading its ClusterDeployment: %w", err)
+	d, err := e.deployment(ctx, cluster)
+	if err != nil {
+		return "", err
 	}
 	if err := cmp.Or(e.optedOut(d.Annotations), d.leftAlone(e.Remove)); err != nil {
 		return "", err
@@ -139,6 +136,17 @@ func (e *enroller) handle(ctx context.Context, cluster inventory.Object) (outcom
 		return "", skip("its Secret " + secret.Name + " was not made by enroll, and is left as it is")
 	}
 	return "", fmt.Errorf("its Secret %s was not made by enroll, and is left as it is. Delete it, or choose another --credentials-secret", secret.Name)
+}
+
+func (e *enroller) deployment(ctx context.Context, cluster inventory.Object) (*deployment, error) {
+	d := &deployment{}
+	request := e.core.RESTClient().Get().AbsPath("/apis", hivev1.SchemeGroupVersion.String()).Namespace(cluster.Namespace).Resource("clusterdeployments").Name(cluster.Name)
+	if err := decode(ctx, request, d); apierrors.IsNotFound(err) {
+		return nil, skip("it has been deleted")
+	} else if err != nil {
+		return nil, fmt.Errorf("reading its ClusterDeployment: %w", err)
+	}
+	return d, nil
 }
 
 // optedOut takes any value but true for false, since whoever set the annotation did not want the default.
@@ -170,10 +178,7 @@ func (e *enroller) adminOf(ctx context.Context, d *deployment, m *managedCluster
 	case len(secret.Data[kubeconfigKey]) == 0:
 		return nil, fmt.Errorf("its admin Secret %s has no key %s, or it is empty", name, kubeconfigKey)
 	}
-	// Hive updates no kubeconfig when the API gets a new certificate. The agent trusts the same authorities.
-	options := d.withOverrides(e.Endpoint)
-	options.MoreAuthorities, options.PublicRoots = m.authorities(), true
-	admin, err := account.NewAdmin(secret.Data[kubeconfigKey], options)
+	admin, err := account.NewAdmin(secret.Data[kubeconfigKey], m.trusting(d.withOverrides(e.Endpoint)))
 	if err != nil {
 		return nil, fmt.Errorf("its admin Secret %s cannot be used: %w", name, err)
 	}

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
+	"github.com/spokewatch/spokewatch/internal/observe/remote"
 	"github.com/spokewatch/spokewatch/internal/pairing"
 	"github.com/spokewatch/spokewatch/spoke/account"
 )
@@ -29,12 +30,21 @@ type managedCluster struct {
 	} `json:"spec"`
 }
 
-func (m *managedCluster) authorities() string {
+func (m *managedCluster) address() string {
 	if len(m.Spec.ClientConfigs) == 0 {
 		return ""
 	}
-	bundle, _ := base64.StdEncoding.DecodeString(m.Spec.ClientConfigs[0].CABundle) // Without it, less is trusted.
-	return string(bundle)
+	return m.Spec.ClientConfigs[0].URL
+}
+
+// trusting adds the authorities that the agent trusts, since Hive updates no kubeconfig when the API gets a new certificate.
+func (m *managedCluster) trusting(options remote.Options) remote.Options {
+	options.PublicRoots = true
+	if len(m.Spec.ClientConfigs) > 0 {
+		bundle, _ := base64.StdEncoding.DecodeString(m.Spec.ClientConfigs[0].CABundle) // Without it, less is trusted.
+		options.MoreAuthorities = string(bundle)
+	}
+	return options
 }
 
 func (e *enroller) managedCluster(ctx context.Context, name string) (*managedCluster, error) {

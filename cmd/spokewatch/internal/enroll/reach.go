@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"time"
 
-	hivev1 "github.com/openshift/hive/apis/hive/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -42,9 +41,8 @@ func Reach(ctx context.Context, config *rest.Config, cluster inventory.Object, n
 	d.Annotations = cluster.Annotations
 	var m *managedCluster
 	if cluster.Kind == inventory.ClusterDeployment {
-		request := core.RESTClient().Get().AbsPath("/apis", hivev1.SchemeGroupVersion.String()).Namespace(cluster.Namespace).Resource("clusterdeployments").Name(cluster.Name)
-		if err := decode(ctx, request, d); err != nil {
-			return Access{}, fmt.Errorf("reading its ClusterDeployment: %w", err)
+		if d, err = e.deployment(ctx, cluster); err != nil {
+			return Access{}, err
 		}
 		if err := d.leftAlone(false); err != nil {
 			return Access{}, err
@@ -59,8 +57,7 @@ func Reach(ctx context.Context, config *rest.Config, cluster inventory.Object, n
 	if err != nil {
 		return Access{}, err
 	}
-	options = d.withOverrides(options)
-	options.MoreAuthorities, options.PublicRoots = m.authorities(), true
+	options = m.trusting(d.withOverrides(options))
 	secret, err := e.firstSecret(ctx, cluster.Namespace, names)
 	if err != nil {
 		return Access{}, err
@@ -83,13 +80,6 @@ func (e *enroller) firstSecret(ctx context.Context, namespace string, names []st
 		first = cmp.Or(first, err, fmt.Errorf("its Secret %s was not found; name another with --credentials-secret", name))
 	}
 	return nil, first
-}
-
-func (m *managedCluster) address() string {
-	if len(m.Spec.ClientConfigs) == 0 {
-		return ""
-	}
-	return m.Spec.ClientConfigs[0].URL
 }
 
 // endpointOf takes a kubeconfig, or a token as a ManagedServiceAccount stores it.
