@@ -87,7 +87,7 @@ func TestARouteThatComesIsFoundAndOneThatGoesEndsTheCause(t *testing.T) {
 	must(t, fixture.Put(t.Context(), spoke.Client, s.stack.Route()))
 	cluster.Expect(heldBack)
 	must(t, spoke.Client.Delete(t.Context(), s.stack.Route()))
-	s.awaitRequests(2) // While the host answers, a refresh is the query alone, with no look-up.
+	s.awaitRequests(2)                                   // While the host answers, a refresh is the query alone, with no look-up.
 	s.stack.Serve(status(http.StatusServiceUnavailable)) // A router says this of a host that it does not know.
 	cluster.Expect(ready)
 }

@@ -3,10 +3,13 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
 	"github.com/spokewatch/spokewatch/test/internal/simulator"
@@ -31,11 +34,30 @@ type shape struct {
 	content map[bool]*simulator.Content
 }
 
-func newShape(build func() *fixture.Spoke, updates int) shape {
+func (t *trial) newShape(build func() *fixture.Spoke, updates int) shape {
 	return shape{nodes: len(build().Nodes), content: map[bool]*simulator.Content{
-		false: simulator.Encode(build().RealSized(updates).InUse(budgets, apis)),
-		true:  simulator.Encode(build().Blocked("DegradedPool", "One or more machine config pools are degraded.", "machine-config").RealSized(updates).InUse(budgets, apis)),
+		false: t.encode(build(), updates),
+		true:  t.encode(build().Blocked("DegradedPool", "One or more machine config pools are degraded.", "machine-config"), updates),
 	}}
+}
+
+// encode gives a cluster every source at its real size. Two budgets may select the same pods, so the agent lists those.
+func (t *trial) encode(objects *fixture.Spoke, updates int) *simulator.Content {
+	objects.RealSized(updates).InUse(budgets, apis)
+	for _, label := range []string{"app", "tier"} {
+		objects.WithBudget("shop", label, 3, 1, time.Time{})
+		selected := map[string]string{label: label}
+		objects.Budgets[len(objects.Budgets)-1].Spec.Selector.MatchLabels = selected
+		for i := range 3 {
+			objects.WithPod("shop", fmt.Sprint(label, i), label, objects.Nodes[i].Name, fixture.RealSizedPod, func(pod *corev1.Pod) { pod.Labels = selected })
+		}
+	}
+	return simulator.Encode(t.monitoring.AddTo(objects))
+}
+
+// withToken adds what a monitoring Route asks for. A simulated API server goes by the certificate.
+func withToken(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) {
+	user.Token = strings.Repeat("t", 1000)
 }
 
 type cluster struct {
@@ -49,10 +71,10 @@ type fleet []*cluster
 
 // startFleet makes six-node clusters with every source at its real size, a tenth of them blocked. One in a
 // hundred has a 170 KB ClusterVersion, and one in five hundred has 500 nodes.
-func startFleet(ctx context.Context, hub *testbed.Hub, size int) (fleet, error) {
-	usual, longHistory := newShape(fixture.ThreeZone, usualUpdates), newShape(fixture.ThreeZone, 120)
+func (t *trial) startFleet(ctx context.Context, size int) (fleet, error) {
+	usual, longHistory := t.newShape(fixture.ThreeZone, usualUpdates), t.newShape(fixture.ThreeZone, 120)
 	usual.usual = true
-	manyNodes := newShape(func() *fixture.Spoke {
+	manyNodes := t.newShape(func() *fixture.Spoke {
 		objects := fixture.ThreeZone()
 		for len(objects.Nodes) < 500 {
 			objects.WithWorkers(fixture.ZoneA, fixture.ZoneB)
@@ -79,7 +101,7 @@ func startFleet(ctx context.Context, hub *testbed.Hub, size int) (fleet, error) 
 			return clusters, err
 		}
 		clusters = append(clusters, c)
-		group.Go(func() error { return register(ctx, hub, c.name, c.spoke.Kubeconfig()) })
+		group.Go(func() error { return register(ctx, t.hub, c.name, c.spoke.Kubeconfig(withToken)) })
 	}
 	return clusters, group.Wait()
 }
@@ -166,6 +188,16 @@ func (f fleet) totals() (all traffic) {
 		all.bytes += stats.Bytes
 	}
 	return all
+}
+
+// served is what a cluster of the usual shape has served so far on average, through its Route too.
+func (t *trial) served() (requests, bytes float64) {
+	usual := t.fleet.usual()
+	mean := func(api, route int) float64 {
+		return float64(api)/float64(len(usual)) + float64(route)/float64(len(t.fleet))
+	}
+	totals := usual.totals()
+	return mean(totals.requests, t.monitoring.Requests()), mean(totals.bytes, t.monitoring.Bytes())
 }
 
 // where returns the clusters that match, given each with its place in the fleet.

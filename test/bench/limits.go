@@ -64,7 +64,7 @@ func (t *trial) blocksInAWave(ctx context.Context) error {
 		return err
 	}
 	progress(fmt.Sprintf("%d clusters update", len(wave)))
-	steps := updateSteps()
+	steps := t.updateSteps()
 	t.result.waveBlocks, err = t.whileBlocking(ctx, t.bystanders(), func() error {
 		for _, step := range steps {
 			for _, c := range wave {
@@ -86,7 +86,7 @@ func (t *trial) blocksInAWave(ctx context.Context) error {
 
 // updateSteps are the states of a cluster through a patch update: the control plane with two of its
 // operators progressing in turn, each pool, and the end.
-func updateSteps() (steps []*simulator.Content) {
+func (t *trial) updateSteps() (steps []*simulator.Content) {
 	begun := func() *fixture.Spoke { return fixture.ThreeZone().WithPools().UpdatingTo("4.18.12") }
 	for _, step := range []*fixture.Spoke{
 		begun(),
@@ -96,7 +96,7 @@ func updateSteps() (steps []*simulator.Content) {
 		begun().Completed().Rolling("worker"),
 		begun().Completed(),
 	} {
-		steps = append(steps, simulator.Encode(step.RealSized(usualUpdates).InUse(budgets, apis)))
+		steps = append(steps, t.encode(step, usualUpdates))
 	}
 	return steps
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/spokewatch/spokewatch/test/internal/ingress"
 	"github.com/spokewatch/spokewatch/test/internal/program"
 	"github.com/spokewatch/spokewatch/test/internal/simulator"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
@@ -18,17 +19,24 @@ const changesPerSecond = 20
 // trial is one fleet size's run.
 type trial struct {
 	settings
-	hub      *testbed.Hub
-	fleet    fleet
-	observer *observer
-	agent    *testbed.Agent
-	pprof    string
-	result   result
+	hub        *testbed.Hub
+	fleet      fleet
+	router     *ingress.Router
+	monitoring *ingress.Stack
+	observer   *observer
+	agent      *testbed.Agent
+	pprof      string
+	result     result
 }
 
 func measure(ctx context.Context, size int, s settings) (_ result, err error) {
 	progress(fmt.Sprintf("Starting a hub and %d clusters", size))
 	t := &trial{settings: s, result: result{clusters: size}}
+	if t.router, err = ingress.StartRouter(); err != nil {
+		return result{}, err
+	}
+	defer t.router.Stop()
+	t.monitoring = t.router.NewStack("fleet")
 	if t.hub, err = testbed.StartHub(ctx); err != nil {
 		return result{}, err
 	}
@@ -58,7 +66,7 @@ func measure(ctx context.Context, size int, s settings) (_ result, err error) {
 }
 
 func (t *trial) simulate(ctx context.Context) (err error) {
-	if t.fleet, err = startFleet(ctx, t.hub, t.result.clusters); err == nil {
+	if t.fleet, err = t.startFleet(ctx, t.result.clusters); err == nil {
 		go t.fleet.beat(ctx)
 		go t.fleet.churn(ctx)
 	}
@@ -76,7 +84,7 @@ func (t *trial) startAgent() (err error) {
 		}
 		flags = append(flags, "--pprof-bind-address="+t.pprof)
 	}
-	t.agent, err = t.hub.StartAgent(append(flags, t.agentFlags...))
+	t.agent, err = t.hub.StartAgent(append(flags, t.agentFlags...), t.router.Env()...)
 	return err
 }
 
@@ -133,7 +141,7 @@ func (t *trial) coldStart(ctx context.Context) (err error) {
 
 func (t *trial) atRest(ctx context.Context) error {
 	progress("At rest for " + t.rest.String())
-	if err := t.result.agent.measureRest(ctx, t.agent, t.fleet, t.rest); err != nil {
+	if err := t.measureRest(ctx, &t.result.agent, t.agent, t.rest); err != nil {
 		return err
 	}
 	t.profile("rest-cpu", "profile?seconds=20")
@@ -239,7 +247,7 @@ func (t *trial) baseline(ctx context.Context) error {
 		return err
 	}
 	measured.start = time.Since(start)
-	err = measured.measureRest(ctx, subject, t.fleet, t.baselineRest)
+	err = t.measureRest(ctx, measured, subject, t.baselineRest)
 	measured.peakMiB, t.result.baseline = program.PeakMiB(process.PID()), measured
 	return err
 }

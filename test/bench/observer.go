@@ -53,7 +53,8 @@ func observe(ctx context.Context, config *rest.Config) (*observer, error) {
 func (o *observer) see(cd *metav1.PartialObjectMetadata) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if cd.Labels[wellknown.LabelState] == "current" {
+	// With a verdict of unknown, some source has not been read.
+	if cd.Labels[wellknown.LabelState] == "current" && cd.Labels[wellknown.LabelUpgradeReady] != "unknown" {
 		o.current[cd.Name] = true
 	} else {
 		delete(o.current, cd.Name)

@@ -35,24 +35,22 @@ type result struct {
 type usage struct {
 	start                                   time.Duration
 	residentMiB, peakMiB, cores, goroutines float64
-	connections, startRequests              int
+	connections                             int
 	// These are for one cluster of the usual shape.
-	startBytes, requestsPerHour, bytesPerHour float64
+	startRequests, startBytes, requestsPerHour, bytesPerHour float64
 }
 
-func (u *usage) measureRest(ctx context.Context, process *testbed.Agent, f fleet, period time.Duration) error {
+func (t *trial) measureRest(ctx context.Context, u *usage, process *testbed.Agent, period time.Duration) error {
 	before, beforeErr := process.Metrics()
-	usual := f.usual()
-	served := usual.totals()
-	u.startRequests, u.startBytes = f.totals().requests, float64(served.bytes)/float64(len(usual))
+	u.startRequests, u.startBytes = t.served()
 	start := time.Now()
 	sleepErr := sleep(ctx, period)
 	after, afterErr := process.Metrics()
 	seconds := time.Since(start).Seconds()
 
-	servedAfter, clusterHours := usual.totals(), float64(len(usual))*seconds/3600
-	u.connections = f.totals().connections
-	u.requestsPerHour, u.bytesPerHour = float64(servedAfter.requests-served.requests)/clusterHours, float64(servedAfter.bytes-served.bytes)/clusterHours
+	requests, bytes := t.served()
+	u.connections = t.fleet.totals().connections
+	u.requestsPerHour, u.bytesPerHour = (requests-u.startRequests)*3600/seconds, (bytes-u.startBytes)*3600/seconds
 	u.residentMiB, u.goroutines = after[residentBytes]/mebibyte, after["go_goroutines"]
 	u.cores = (after["process_cpu_seconds_total"] - before["process_cpu_seconds_total"]) / seconds
 	return errors.Join(beforeErr, sleepErr, afterErr)
@@ -124,7 +122,7 @@ func (t table) printRaised() {
 		return fmt.Sprintf("%d / %d / %d", r.coldWrites, r.restWrites, r.restartWrites)
 	})
 	t.row("one spoke, to connect", func(r result) string {
-		return fmt.Sprintf("%.0f requests, %.0f KB", float64(r.agent.startRequests)/float64(r.clusters), r.agent.startBytes/1e3)
+		return fmt.Sprintf("%.0f requests, %.0f KB", r.agent.startRequests, r.agent.startBytes/1e3)
 	})
 	t.row("one spoke, an hour at rest", func(r result) string {
 		return fmt.Sprintf("%.0f requests, %.1f MB", r.agent.requestsPerHour, r.agent.bytesPerHour/1e6)

@@ -76,7 +76,7 @@ func TestUpgrades(t *testing.T) {
 			"blind 4.18.9 true 4.18.12 <none>", "gated 4.18.9 true 4.18.12 <none>", "newest 4.19.2 true 4.19.3 <none>", "vms 4.18.9 true 4.18.12 DrainBlocked(accepted)")
 	})
 	t.Run("who must do what", func(t *testing.T) {
-		run(t, "upgrades", "gated", "tight", "blind", "-n", n, "-o", "wide").exits(0).prints(acknowledge, "DrainBlocked: shop/checkout.", "apirequestcounts")
+		run(t, "upgrades", "gated", "tight", "blind", "-n", n, "-o", "wide").exits(0).prints(acknowledge, "DrainBlocked: shop/checkout (NoDisruptionAllowed).", "apirequestcounts")
 		described := run(t, "status", "gated", "-n", n).exits(0).prints("Minor upgrade: false (target 4.19.3)", "Patch update: true (target 4.18.12)",
 			"Patch updates are not affected", "called by old-operator", "- AdminAck: "+gate+". ", acknowledge+"\n")
 		if strings.Contains(described.stdout, "resolve MultipleReasons") {

@@ -60,10 +60,11 @@ func (r record) addJSON(path string, value any) {
 	}
 }
 
-// facts leaves out the state, which follows the cluster's power, and the verdicts, which follow the state.
+// facts leaves out the state, which follows the cluster's power, the verdicts, which follow the state, and
+// advice, which each release words for itself.
 func (r record) facts() record {
 	return r.where(func(key string) bool {
-		return !slices.Contains([]string{
+		return !strings.HasSuffix(key, ".advice") && !slices.Contains([]string{
 			"label " + wellknown.LabelState, "report.state", "report.reason", "report.message", "report.since",
 			"label " + wellknown.LabelUpgradeReady, "label " + wellknown.LabelPatchReady, "label " + wellknown.LabelReplaceReady,
 			"report.readiness.upgrade.ready", "report.readiness.patch.ready", "report.readiness.reasoning", "report.replace.ready", "report.replace.reasoning",

@@ -103,7 +103,8 @@ func (f *fleet) stall(ctx context.Context, s *spoke) error {
 }
 
 func withTightBudget(s *fixture.Spoke) *fixture.Spoke {
-	return s.WithBudget("shop", "checkout", 2, 0, time.Now().Add(-3*time.Hour))
+	node := s.Nodes[len(s.Nodes)-1].Name
+	return s.WithBudget("shop", "checkout", 1, 0, time.Now().Add(-3*time.Hour)).WithPod("shop", "checkout-0", "checkout", node)
 }
 
 func withDegradedOperator(s *fixture.Spoke) *fixture.Spoke {

@@ -1,23 +1,38 @@
 package faults
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
+
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/spokewatch/spokewatch/internal/checks"
 	"github.com/spokewatch/spokewatch/pkg/report"
 	"github.com/spokewatch/spokewatch/pkg/wellknown"
 	"github.com/spokewatch/spokewatch/test/internal/fixture"
+	"github.com/spokewatch/spokewatch/test/internal/ingress"
 	"github.com/spokewatch/spokewatch/test/internal/simulator"
 	"github.com/spokewatch/spokewatch/test/internal/testbed"
 )
 
 func TestEveryCauseKeepsItsLabelOnAClusterTooLargeForItsReport(t *testing.T) {
 	scene := newScene(t)
-	agent := scene.Agent()
-	spoke := scene.Simulate(fixture.Overwhelmed(2000, 300))
-	cluster := scene.Add("c", spoke.Kubeconfig())
+	router, err := ingress.StartRouter()
+	must(t, err)
+	t.Cleanup(router.Stop)
+	stack, alerts := router.NewStack("c"), []ingress.Alert{ingress.Watchdog}
+	for i := range 100 {
+		alerts = append(alerts, ingress.Critical(fmt.Sprint(strings.Repeat("Long", 50), i)))
+	}
+	stack.Serve(ingress.Firing(alerts...))
+	startAgent := func() *testbed.Agent {
+		return scene.DefaultAgent([]string{"--cluster-write-interval=0", "--unreachable-after=2s", "--settle=0"}, router.Env()...)
+	}
+	agent := startAgent()
+	spoke := scene.Simulate(stack.AddTo(fixture.Overwhelmed(2000, 300)))
+	cluster := scene.Add("c", spoke.Kubeconfig(func(_ *clientcmdapi.Cluster, user *clientcmdapi.AuthInfo) { user.Token = "token" }))
 	want := testbed.HeldBackBy(checks.Names()...).With(labels{"cause/NotUpgradeable": "", "update-state": "stalled", "state": "current"})
 	if size := len(cluster.Expect(want).Annotations[wellknown.AnnotationReport]); size == 0 || size > report.MaxBytes {
 		t.Errorf("the report has %d bytes", size)
@@ -25,12 +40,12 @@ func TestEveryCauseKeepsItsLabelOnAClusterTooLargeForItsReport(t *testing.T) {
 	cluster.Resync()
 	cluster.ExpectQuiet(time.Second, func() {
 		must(t, agent.Stop())
-		agent = scene.Agent()
+		agent = startAgent()
 		scene.ExpectMetric(agent, "spokewatch_connections", 1)
 	})
 	must(t, agent.Stop())
 	must(t, spoke.SetNetwork(simulator.Refuse))
-	scene.Agent()
+	startAgent()
 	cluster.Expect(want.With(labels{"state": "unreachable"}))
 }
 

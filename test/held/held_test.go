@@ -8,7 +8,6 @@ import (
 	"flag"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -34,8 +33,6 @@ var (
 	must = testbed.Must
 	hub  *testbed.Hub
 )
-
-func TestMain(m *testing.M) { os.Exit(testbed.RunWithHub(m, &hub)) }
 
 // victim is a cluster with an agent to itself, on the default flags.
 type victim struct {
@@ -103,6 +100,10 @@ func withholdSecrets(response http.ResponseWriter, request *http.Request) bool {
 func TestHeldFaults(t *testing.T) {
 	wait.Slow(t, "waits for the default timers")
 	t.Parallel()
+	var err error
+	hub, err = testbed.StartHub(context.Background())
+	must(t, err)
+	t.Cleanup(func() { must(t, hub.Stop()) })
 	watchdog, err := hub.StartWatchdog(t.Context(), "--stale-after="+staleAfter.String())
 	must(t, err)
 	t.Cleanup(watchdog.Kill)

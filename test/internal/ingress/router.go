@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spokewatch/spokewatch/test/internal/program"
 )
@@ -63,7 +64,21 @@ func (r *Router) connect(w http.ResponseWriter, request *http.Request) {
 		}
 	}}
 	// Serve returns at its second Accept, and the connection is served on.
-	_ = server.Serve(&oneConnection{tls.Server(tunnel, &tls.Config{Certificates: []tls.Certificate{*stack.certificate.Load()}}), tunnel.LocalAddr()})
+	_ = server.Serve(&oneConnection{tls.Server(metered{tunnel, &stack.traffic}, &tls.Config{Certificates: []tls.Certificate{*stack.certificate.Load()}}), tunnel.LocalAddr()})
+}
+
+// metered adds up the bytes that pass.
+type metered struct {
+	net.Conn
+	total *atomic.Int64
+}
+
+func (m metered) Read(p []byte) (int, error)  { return m.count(m.Conn.Read(p)) }
+func (m metered) Write(p []byte) (int, error) { return m.count(m.Conn.Write(p)) }
+
+func (m metered) count(n int, err error) (int, error) {
+	m.total.Add(int64(n))
+	return n, err
 }
 
 // oneConnection is a listener with a single connection to give.

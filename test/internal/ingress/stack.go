@@ -21,25 +21,40 @@ import (
 
 // Stack is one spoke's monitoring Route. It has the spoke's own API server review each token, as the platform's proxy does.
 type Stack struct {
-	spoke  client.Client
-	domain string
+	// spoke is nil for simulated spokes, which review no token.
+	spoke     client.Client
+	authority *Authority
+	domain    string
 
 	certificate    atomic.Pointer[tls.Certificate]
 	querier        atomic.Pointer[http.Handler]
 	requests, open atomic.Int32
+	traffic        atomic.Int64
 }
 
 // Expose gives a spoke that has the Route CRD its monitoring Route, under a private authority, with only Watchdog firing.
 func (r *Router) Expose(ctx context.Context, spoke client.Client, name string) (*Stack, error) {
-	s := &Stack{spoke: spoke, domain: "apps." + name + ".test"}
-	s.Serve(Firing(Watchdog))
-	authority := NewAuthority()
-	s.SignedBy(authority)
-	r.stacks.Store(s.Host()+":443", s)
-	if err := s.Publish(ctx, authority); err != nil {
+	s := r.NewStack(name)
+	s.spoke = spoke
+	if err := s.Publish(ctx, s.authority); err != nil {
 		return nil, err
 	}
 	return s, fixture.Put(ctx, spoke, s.Route())
+}
+
+// NewStack is Expose for any number of simulated spokes, which get the objects from AddTo. It takes any token.
+func (r *Router) NewStack(name string) *Stack {
+	s := &Stack{domain: "apps." + name + ".test", authority: NewAuthority()}
+	s.Serve(Firing(Watchdog))
+	s.SignedBy(s.authority)
+	r.stacks.Store(s.Host()+":443", s)
+	return s
+}
+
+// AddTo gives a spoke the Route and its chain.
+func (s *Stack) AddTo(spoke *fixture.Spoke) *fixture.Spoke {
+	spoke.Routes, spoke.ConfigMaps = append(spoke.Routes, *s.Route()), append(spoke.ConfigMaps, *chainOf(s.authority))
+	return spoke
 }
 
 // Host is the Route's.
@@ -64,9 +79,13 @@ func Chain() *corev1.ConfigMap {
 
 // Publish puts an authority in that ConfigMap.
 func (s *Stack) Publish(ctx context.Context, authority *Authority) error {
+	return fixture.Put(ctx, s.spoke, chainOf(authority))
+}
+
+func chainOf(authority *Authority) *corev1.ConfigMap {
 	chain := Chain()
 	chain.Data = map[string]string{"ca-bundle.crt": string(authority.PEM())}
-	return fixture.Put(ctx, s.spoke, chain)
+	return chain
 }
 
 // SignedBy gives the router a new wildcard certificate.
@@ -79,6 +98,9 @@ func (s *Stack) Serve(querier http.Handler) { s.querier.Store(&querier) }
 
 // Requests counts all that have come, allowed or not.
 func (s *Stack) Requests() int { return int(s.requests.Load()) }
+
+// Bytes counts both directions, with TLS.
+func (s *Stack) Bytes() int { return int(s.traffic.Load()) }
 
 // Open counts the connections.
 func (s *Stack) Open() int { return int(s.open.Load()) }
@@ -94,6 +116,9 @@ func (s *Stack) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (s *Stack) review(r *http.Request) int {
 	token, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if isBearer && s.spoke == nil {
+		return http.StatusOK
+	}
 	who := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}
 	if !isBearer || s.spoke.Create(r.Context(), who) != nil || !who.Status.Authenticated {
 		return http.StatusUnauthorized

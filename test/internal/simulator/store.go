@@ -13,6 +13,7 @@ import (
 	configv1 "github.com/openshift/api/config/v1"
 	machineconfigv1 "github.com/openshift/api/machineconfiguration/v1"
 	operatorv1 "github.com/openshift/api/operator/v1"
+	routev1 "github.com/openshift/api/route/v1"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -47,6 +48,7 @@ const (
 	APIServers       Resource = "/apis/operator.openshift.io/v1/kubeapiservers"
 	Leases           Resource = "/apis/coordination.k8s.io/v1/leases"
 	Webhooks         Resource = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
+	Routes           Resource = "/apis/route.openshift.io/v1/routes"
 	// ServerVersion is no collection. It always gives the Kubernetes of OpenShift 4.18.
 	ServerVersion Resource = "/version"
 )
@@ -67,6 +69,7 @@ var Kinds = map[Resource]schema.GroupVersionKind{
 	APIServers:       operatorv1.GroupVersion.WithKind("KubeAPIServer"),
 	Leases:           coordinationv1.SchemeGroupVersion.WithKind("Lease"),
 	Webhooks:         admissionv1.SchemeGroupVersion.WithKind("ValidatingWebhookConfiguration"),
+	Routes:           routev1.GroupVersion.WithKind("Route"),
 }
 
 func resourceOf(object client.Object) Resource {
@@ -97,6 +100,8 @@ func resourceOf(object client.Object) Resource {
 		return Leases
 	case *admissionv1.ValidatingWebhookConfiguration:
 		return Webhooks
+	case *routev1.Route:
+		return Routes
 	default:
 		return Namespaces
 	}
