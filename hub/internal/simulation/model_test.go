@@ -129,6 +129,11 @@ func closes(p *process, cause, gate string) bool {
 	return slices.Contains(closedBy[cause], gate) && !strings.Contains(p.flags.Accept, cause)
 }
 
+// waives reports whether a process accepts the only cause for which a gate needs a resource.
+func waives(p *process, r *resource, gate string) bool {
+	return r == operators && gate == patchReady && !closes(p, r.cause, gate)
+}
+
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
 
 // since keeps the time from which something has been so.

@@ -45,7 +45,7 @@ func (m *model) checkOpening(p *process, known knowledge, gate string) {
 			fresh = 70 * time.Minute
 		}
 		switch {
-		case !r.neededBy(gate):
+		case !r.neededBy(gate), waives(p, r, gate):
 		case !read || known[nil].at.Sub(told.at) > fresh:
 			m.breaks(1, "%s has opened %s with no recent reading of %s", p, gate, r.name)
 		case told.has(r.cause) && closes(p, r.cause, gate):
@@ -161,7 +161,7 @@ func (m *model) checkOpen(c *cluster, key types.NamespacedName, gate string) {
 		due = latest(due, opened).Add(landing)
 
 		for _, p := range m.processes {
-			accepts := strings.HasSuffix(why, "holds") && !closes(p, r.cause, gate)
+			accepts := strings.HasSuffix(why, "holds") && !closes(p, r.cause, gate) || waives(p, r, gate)
 			if !accepts && p.stopped.IsZero() && now.After(latest(due, p.started.Add(unreadableBound+landing), m.hubTroubled.Add(hubBackoff), a.redialled.Add(unreadableBound+landing))) {
 				m.breaks(2, "%s leaves %s open on %s, though %s", p, gate, key, why)
 			}
