@@ -60,10 +60,11 @@ func (d *draft) report(condition observe.Condition, pin string) (next report.Rep
 		next.Since = p.Since
 	}
 	// The history is taken over for the same reason, and so a change that came and went unwritten costs no write.
-	next.History = next.HistoryAfter(d.record.Last, d.now)
+	earlier := d.record.Last
 	if p := d.published; p != nil && len(next.ChangeSince(*p).To) == 0 {
-		next.History = next.HistoryAfter(*p, d.now)
+		earlier = *p
 	}
+	next.History = next.HistoryAfter(earlier, d.now)
 	d.noteCredentials(&next)
 	return next
 }
