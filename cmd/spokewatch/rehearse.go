@@ -53,6 +53,8 @@ It does not model ` + rehearse.NotModelled + `.`,
 	cmd.Flag("label-columns").Usage = "Add a column for each of these labels of the node."
 	cmd.Flags().StringSliceVar(&f.nodes, "node", nil, "Rehearse only these nodes.")
 	cmd.Flags().StringVar((*string)(&f.secret), "credentials-secret", "", "The Secret with the cluster's credentials. By default Hive's admin kubeconfig, or else the one that enroll stores.")
+	cmd.Flags().StringVar(&f.endpoint.ClusterProxy.URL, "cluster-proxy", "", "Read a ManagedCluster with no ClusterDeployment at `URL`/NAME if its own address is missing or does not answer.")
+	cmd.Flags().StringVar(&f.endpoint.ClusterProxy.CAFile, "cluster-proxy-ca", "", "The `FILE` with the CA of --cluster-proxy, in place of the public roots.")
 	cmd.Flags().BoolVar(&f.endpoint.AllowInsecureTLS, "insecure-allow-skip-tls-verify", false, "Accept a kubeconfig on the hub that sets insecure-skip-tls-verify.")
 	cmd.Flags().BoolVar(&f.endpoint.AllowProxyURL, "insecure-allow-proxy-url", false, "Accept a kubeconfig on the hub that sets proxy-url.")
 	completeArguments(cmd, f.clusterNames)
@@ -67,7 +69,7 @@ It does not model ` + rehearse.NotModelled + `.`,
 		case f.secret != "" && len(validation.IsDNS1123Subdomain(f.secret.For("a"))) > 0:
 			return fmt.Errorf("--credentials-secret %q is not the name of a Secret; only {name} may stand for something", f.secret)
 		}
-		return nil
+		return f.endpoint.ClusterProxy.Check()
 	})
 	cmd.RunE = f.run
 	return cmd
@@ -106,7 +108,7 @@ func (f *rehearseFlags) run(cmd *cobra.Command, names []string) error {
 func (f *rehearseFlags) dialler(cmd *cobra.Command, names []string) (rehearse.Dial, error) {
 	if len(names) == 0 {
 		// With one of these, whoever forgot the name would be told about the hub's own nodes.
-		for _, flag := range []string{"namespace", "all-namespaces", "selector", "credentials-secret"} {
+		for _, flag := range []string{"namespace", "all-namespaces", "selector", "credentials-secret", "cluster-proxy"} {
 			if cmd.Flag(flag).Changed {
 				return nil, usageErrorf("--%s needs the NAME of a cluster on the hub", flag)
 			}

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -222,7 +223,9 @@ func TestClusterProxy(t *testing.T) {
 	t.Cleanup(proxy.Close)
 	caFile := filepath.Join(t.TempDir(), "service-ca.crt")
 	must(t, os.WriteFile(caFile, newAuthority(t).bundle, 0o600))
-	agent := scene.Agent(append([]string{"--cluster-proxy=" + proxy.URL + "/", "--cluster-proxy-ca=" + caFile, "--refresh-interval=1s"}, overlayFlags...)...)
+	proxyFlags := []string{"--cluster-proxy=" + proxy.URL + "/", "--cluster-proxy-ca=" + caFile}
+	agent := scene.Agent(slices.Concat(proxyFlags, []string{"--refresh-interval=1s"}, overlayFlags)...)
+	rehearse := "rehearse " + name + " -n " + name + " "
 
 	// It has no address, and the proxy's CA has rotated.
 	putSecret(t, hub, name, spoke.secret())
@@ -231,6 +234,8 @@ func TestClusterProxy(t *testing.T) {
 	must(t, os.WriteFile(caFile, testbed.CertificatePEM(proxy), 0o600))
 	run(t, hub, "resync -n "+name, 0)
 	cluster.expectExactly(testbed.ThreeZoneLabels())
+	run(t, hub, rehearse, 1, "may be reached with --cluster-proxy")
+	run(t, hub, rehearse+strings.Join(proxyFlags, " "), 0, "rehearsed")
 
 	version, dials := cluster.get().ResourceVersion, scene.Metrics(agent)["spokewatch_dials_total"]
 	refusals.Store(1)
@@ -258,7 +263,8 @@ func TestClusterProxy(t *testing.T) {
 	before := requests.Load()
 	deployment := scene.Add(name, nil)
 	deployment.EditStatus(func(status *hivev1.ClusterDeploymentStatus) { status.APIURL = "https://" + dead.Address })
-	if deployment.ExpectReport(report.Unreachable, "ConnectionRefused", ""); requests.Load() != before {
+	deployment.ExpectReport(report.Unreachable, "ConnectionRefused", "")
+	if run(t, hub, rehearse+strings.Join(proxyFlags, " "), 1, "refused"); requests.Load() != before {
 		t.Error("a ClusterDeployment's cluster was read through the proxy")
 	}
 }

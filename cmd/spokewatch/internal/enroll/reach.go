@@ -26,8 +26,8 @@ type Access struct {
 }
 
 // Reach reads a cluster's credentials with the caller's rights. Unless a Secret is named, it takes Hive's
-// admin kubeconfig, and failing that the Secret that enroll stores by default. It takes the address and the
-// authorities that the agent would.
+// admin kubeconfig, and failing that the Secret that enroll stores by default. It takes the address, the
+// authorities and the proxy that the agent would.
 func Reach(ctx context.Context, config *rest.Config, cluster inventory.Object, name pairing.SecretName, options remote.Options) (Access, error) {
 	config = rest.CopyConfig(config)
 	config.Timeout = cmp.Or(config.Timeout, time.Minute)
@@ -50,8 +50,10 @@ func Reach(ctx context.Context, config *rest.Config, cluster inventory.Object, n
 		if admin := d.Spec.ClusterMetadata.AdminKubeconfigSecretRef.Name; name == "" && admin != "" {
 			names = append([]string{admin}, names...)
 		}
+		options.ClusterProxy = remote.ClusterProxy{}
 		m, err = e.pairedWith(ctx, d)
 	} else {
+		options.ClusterName = cluster.Name
 		m, err = e.managedCluster(ctx, cluster.Name)
 	}
 	if err != nil {
@@ -89,8 +91,8 @@ func endpointOf(secret *corev1.Secret, address string, options remote.Options) (
 		return remote.ParseKubeconfig(kubeconfig, options)
 	case len(token) == 0:
 		return nil, errors.New("it has neither key kubeconfig nor key token")
-	case address == "":
-		return nil, errors.New("it holds only a token, and the hub has no address for the cluster")
+	case address == "" && options.ClusterProxy.URL == "":
+		return nil, errors.New("it holds only a token, and the hub has no address for the cluster; an imported one may be reached with --cluster-proxy")
 	default:
 		return remote.ParseToken(address, token, secret.Data[corev1.ServiceAccountRootCAKey], options)
 	}
