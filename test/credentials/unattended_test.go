@@ -20,6 +20,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
+	clusterv1 "open-cluster-management.io/api/cluster/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/spokewatch/spokewatch/pkg/report"
@@ -86,7 +87,7 @@ func (a authority) serveOn(t *testing.T, spoke *controlplane.ControlPlane) {
 
 func TestTheDefaultInstallHeals(t *testing.T) {
 	t.Parallel()
-	own, spoke := startHub(t, "default", controlplane.HiveCRDs), startSpoke(t, fixture.ThreeZone(), nil)
+	own, spoke := startHub(t, "default", controlplane.HiveCRDs, controlplane.OCMCRDs), startSpoke(t, fixture.ThreeZone(), nil)
 	public, publicRoots := newAuthority(t), filepath.Join(t.TempDir(), "roots.pem")
 	must(t, os.WriteFile(publicRoots, public.bundle, 0o600))
 	cronJob, scene := enrollerOf(t, own, "SSL_CERT_FILE="+publicRoots), own.NewScene(t)
@@ -121,6 +122,14 @@ func TestTheDefaultInstallHeals(t *testing.T) {
 	down.Annotate(wellknown.AnnotationEnroll, "false")
 	refusing.Annotate(wellknown.AnnotationEnroll, " False\n")
 	expectHealthy()
+
+	t.Log("Another opts out on its ManagedCluster.")
+	paired := own.NewScene(t)
+	paired.Add(paired.Namespace, spoke.AdminKubeconfig())
+	addManaged(t, own, paired.Namespace, func(m *clusterv1.ManagedCluster) {
+		m.Annotations = map[string]string{wellknown.AnnotationEnroll: "false"}
+	})
+	cronJob(0, paired.Namespace+" skipped: annotation", "0 clusters enrolled")
 
 	t.Log("Its token passes half its life.")
 	age := func(left time.Duration) {

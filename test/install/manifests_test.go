@@ -105,7 +105,7 @@ components: [../components/credentials-secret, ../components/enroller, ../compon
 	rendered := kubectl(t, hub.ControlPlane, "kustomize", mine)
 	for text, want := range map[string]int{
 		"kind: Deployment\n": 3, "- --credentials-secret=": 2, "- --mirror-managed-clusters\n": 2, "- --managed-clusters\n": 2,
-		"resourceNames:": 4, "- managedclusters\n": 3, "ValidatingAdmissionPolicy": 0, "kind: CronJob\n": 1,
+		"resourceNames:": 4, "- managedclusters\n": 4, "ValidatingAdmissionPolicy": 0, "kind: CronJob\n": 1,
 		"- --cluster-proxy=": 2, "name: openshift-service-ca.crt\n": 2, "topologyKey: kubernetes.io/hostname\n": 2,
 	} {
 		if got := strings.Count(rendered, text); got != want {

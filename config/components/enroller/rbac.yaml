@@ -18,6 +18,10 @@ rules:
   - apiGroups: [hive.openshift.io]
     resources: [clusterdeployments]
     verbs: [get, list]
+  # A cluster can opt out on its ManagedCluster too.
+  - apiGroups: [cluster.open-cluster-management.io]
+    resources: [managedclusters]
+    verbs: [get]
   # Hive's admin kubeconfigs have no fixed name.
   - apiGroups: [""]
     resources: [secrets]

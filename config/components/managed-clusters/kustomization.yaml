@@ -20,7 +20,7 @@ patches:
         value:
           apiGroups: [cluster.open-cluster-management.io]
           resources: [managedclusters]
-          verbs: [get, list]
+          verbs: [list]
       - op: add
         path: /rules/-
         value:
