@@ -88,7 +88,6 @@ func TestTheManualsCampaignOnTheDemoFleet(t *testing.T) {
 	testbed.Must(t, production.objects.WithAck(gate, "true").Unblocked().Apply(ctx, production.server.Client))
 
 	m := openManual(t, f.hub.Kubeconfig)
-	m.mustRun("kubectl label clusterdeployment -n fleet three-zone env=staging\nkubectl label clusterdeployment -n fleet needs-ack env=production")
 	m.mustRun(m.block("kubectl annotate") + "spokewatch resync -A -l env")
 	m.mustRun(m.block("spokewatch upgrades") + m.block("for cluster"))
 	m.expectStarted("three-zone to " + target)

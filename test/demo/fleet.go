@@ -24,9 +24,11 @@ import (
 const namespace = "fleet"
 
 type spoke struct {
-	name    string
-	objects *fixture.Spoke
-	server  *controlplane.ControlPlane
+	name string
+	// env and team are the labels that the manual's campaign goes by.
+	env, team string
+	objects   *fixture.Spoke
+	server    *controlplane.ControlPlane
 	// alert is the name of one that fires, or empty.
 	alert string
 }
@@ -40,12 +42,12 @@ type fleet struct {
 
 func (f *fleet) start(ctx context.Context) error {
 	f.spokes = []*spoke{
-		{name: "three-zone", objects: fixture.ThreeZone().Running("4.18.12").Offered("4.19.5", target)},
-		{name: "single-zone", objects: withTightBudget(fixture.SingleZone(fixture.ZoneA))},
-		{name: "single-node", objects: onChannel("stable-4.19", fixture.SingleNode(fixture.ZoneB).Running(target).Offered("4.19.5"))},
-		{name: "two-node", objects: withDegradedOperator(onChannel("stable-4.21", fixture.TwoNode().Running("4.20.1").Offered("4.21.2")))},
-		{name: "needs-ack", objects: behindAGate(fixture.ThreeZone().WithPools())},
-		{name: "etcd-full", objects: fixture.ThreeZone(), alert: "etcdDatabaseQuotaLowSpace"},
+		{name: "three-zone", env: "staging", team: "shop", objects: fixture.ThreeZone().Running("4.18.12").Offered("4.19.5", target)},
+		{name: "single-zone", env: "staging", team: "data", objects: withTightBudget(fixture.SingleZone(fixture.ZoneA))},
+		{name: "single-node", env: "edge", team: "stores", objects: onChannel("stable-4.19", fixture.SingleNode(fixture.ZoneB).Running(target).Offered("4.19.5"))},
+		{name: "two-node", env: "edge", team: "stores", objects: withDegradedOperator(onChannel("stable-4.21", fixture.TwoNode().Running("4.20.1").Offered("4.21.2")))},
+		{name: "needs-ack", env: "production", team: "shop", objects: behindAGate(fixture.ThreeZone().WithPools())},
+		{name: "etcd-full", env: "production", team: "data", objects: fixture.ThreeZone(), alert: "etcdDatabaseQuotaLowSpace"},
 	}
 	step("Starting a hub and six spokes, each a real kube-apiserver on loopback")
 	var starting sync.WaitGroup
@@ -69,7 +71,9 @@ func (f *fleet) start(ctx context.Context) error {
 	for _, s := range f.spokes {
 		kubeconfig, err := f.credentials(ctx, s)
 		if err == nil {
-			err = f.hub.Register(ctx, fixture.ClusterDeployment(namespace, s.name), kubeconfig)
+			cd := fixture.ClusterDeployment(namespace, s.name)
+			cd.Labels["env"], cd.Labels["team"] = s.env, s.team
+			err = f.hub.Register(ctx, cd, kubeconfig)
 		}
 		if err != nil {
 			return err
