@@ -30,8 +30,8 @@ var breaks = []struct {
 		"d.lasted(found.goneAt, d.Settle)", "true"},
 	{5, "a replaced object loses its pin", "hub/internal/decide/pin.go",
 		"return pinOf(last)", `return ""`},
-	{6, "a failure gets no grace", "internal/observe/source_state.go",
-		"return sent.Add(r.grace)", "return nextTry"},
+	{6, "a failure gets a tenth of its grace", "internal/observe/record.go",
+		"&Record{grace: grace,", "&Record{grace: grace / 10,"},
 	{7, "a rival's Lease is ignored", "hub/internal/controller/publish.go",
 		"a.clients.Rivals != nil &&", "false &&"},
 }
