@@ -91,6 +91,7 @@ func TestTheManualsCampaignOnTheDemoFleet(t *testing.T) {
 	m.mustRun(m.block("kubectl annotate") + "spokewatch resync -A -l env")
 	m.mustRun(m.block("spokewatch upgrades") + m.block("for cluster"))
 	m.expectStarted("three-zone to " + target)
+	m.mustRun("spokewatch enroll -A --credentials-secret={name}-spokewatch\nspokewatch enroll -A --credentials-secret={name}-spokewatch --remove")
 
 	latest := &staging.objects.UpdatingTo(target).Completed().Offered().Version.Status.History[0]
 	for _, step := range []struct {
