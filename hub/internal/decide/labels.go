@@ -73,7 +73,12 @@ func (d *draft) mirrorChange(next report.Report) cluster.Change {
 		read.Causes = slices.DeleteFunc(slices.Clone(read.Causes), func(c readiness.Cause) bool { return len(c.Subjects) == 0 })
 		next.Readiness = &read
 	}
-	change := cluster.Change{Labels: diffLabels(d.Mirror.Labels, wantedLabels(next, found, pin))}
+	wanted := wantedLabels(next, found, pin)
+	if d.awaitsID() && wanted[wellknown.LabelPinnedZone] == "" {
+		// The pin may prove to be this cluster's.
+		text.SetLabel(wanted, wellknown.LabelPinnedZone, pin)
+	}
+	change := cluster.Change{Labels: diffLabels(d.Mirror.Labels, wanted)}
 	// A cluster that has gained a ClusterDeployment gives up its old report once the new one is safe.
 	if hasReport(d.Mirror) && hasReport(&d.Cluster.Object) {
 		change.Annotations = map[string]*string{wellknown.AnnotationReport: nil, wellknown.AnnotationResynced: nil}

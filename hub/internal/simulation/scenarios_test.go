@@ -215,6 +215,13 @@ func TestAReplacedObjectKeepsItsPin(t *testing.T) {
 			time.Sleep(time.Minute)
 			c.heal()
 		}},
+		"by force, with a version that is refused": {true, func(c *cluster, _ *process) {
+			c.setFault(http.StatusForbidden, true, versions)
+			c.recreate(time.Second)
+			time.Sleep(time.Minute)
+			c.expectOn(c.managed, labels{pinLabel: zoneA})
+			c.heal()
+		}},
 		"during a restart":          {true, func(c *cluster, leader *process) { leader.stop(); c.replace(); c.start() }},
 		"by force during a restart": {true, func(c *cluster, leader *process) { leader.stop(); c.recreate(0); c.start() }},
 	} {
