@@ -40,7 +40,7 @@ type deadlines struct {
 	// selector or loses its ClusterDeployment.
 	ifDropped instant
 	// allowance is when the time runs out for agents that cover the object and do not answer for it, or 0.
-	// It starts with the first of them, so successors that never finish share it.
+	// It starts with the first of them, so successors that never finish share it, and ends only when one answers.
 	allowance instant
 }
 
@@ -136,7 +136,9 @@ func (l *ledger) cover(cluster *coverage, primary ref, labels map[string]string)
 	for _, object := range []ref{{clusterDeployment, primary.cluster()}, {managedCluster, types.NamespacedName{Name: primary.Name}}} {
 		d := cluster.of(object)
 		vouched, unvouched := l.agents.deadlines(object, primary, labels)
-		if d.allowance = cmp.Or(d.allowance, l.agents.now+l.agents.staleAfter); unvouched <= vouched {
+		if unvouched > vouched {
+			d.allowance = cmp.Or(d.allowance, l.agents.now+l.agents.staleAfter)
+		} else if vouched > l.agents.now {
 			d.allowance = 0
 		}
 		d.byLease = max(vouched, min(unvouched, d.allowance))

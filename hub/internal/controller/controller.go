@@ -109,10 +109,10 @@ func (a *Agent) leave(ctx context.Context, name types.NamespacedName, found foun
 	e, orphan := a.release(name), found.mirror
 	a.uncount(name)
 	a.metrics.contested.Set(name, false)
-	a.doubts.note(name, nil, false, nil, false)
 	if orphan != nil {
 		lookAgain = a.markOrphan(ctx, name, e, found)
 	}
+	a.doubts.note(name, nil, false, orphan, e.mirror.Failing())
 	if forgetAt := e.leftAt.Add(namesakeLasts); time.Now().Before(forgetAt) {
 		return timing.Earliest(lookAgain, forgetAt)
 	}

@@ -311,6 +311,20 @@ func TestFactsThatNoAgentReadAreNotMirrored(t *testing.T) {
 	})
 }
 
+func TestARecreatedClusterRenewsNoAllowance(t *testing.T) {
+	simulate(t, 1, func(w *world) {
+		c := w.add("c", true)
+		w.start()
+		time.Sleep(time.Minute)
+		w.changeHub("refuses the mirror", func(hub *hub) { hub.refusesMirror = true })
+		c.set(operatorDown, true)
+		time.Sleep(3 * time.Minute)
+		c.recreate(40 * time.Second)
+		time.Sleep(150 * time.Second)
+		c.expectOn(c.managed, labels{stateLabel: "stale"})
+	})
+}
+
 func TestTheWatchdogClosesALoneGateOutsideEverySelector(t *testing.T) {
 	simulate(t, 1, func(w *world) {
 		c := w.add("c", false)
