@@ -40,6 +40,9 @@ type model struct {
 // account is the model's record of one cluster.
 type account struct {
 	told map[*process]knowledge
+	// toldBefore is what told was when the ClusterDeployment was last deleted, which was at deletedAt.
+	toldBefore map[*process]knowledge
+	deletedAt  time.Time
 	// holdsSince has the causes that hold, and failingSince the resources that cannot be read.
 	holdsSince   map[string]time.Time
 	failingSince map[*resource]time.Time
@@ -204,8 +207,12 @@ func (m *model) noteServed(p *process, s *spoke, r *resource, t truth) {
 
 // knownTo returns what a process knows as it sends a patch.
 func (m *model) knownTo(p *process, key types.NamespacedName) knowledge {
-	known := knowledge{}
-	for r, told := range m.of(m.clusterOf(key)).told[p] {
+	a, known := m.of(m.clusterOf(key)), knowledge{}
+	if key.Namespace == "" && time.Since(a.deletedAt) < landing {
+		// The process may not have heard of the deletion yet, and no UID guards its patch to the ManagedCluster.
+		maps.Copy(known, a.toldBefore[p])
+	}
+	for r, told := range a.told[p] {
 		if told.badSince.Equal(time.Now()) {
 			// News of this very instant may have come after the decision.
 			told.causes, told.goneAt = nil, m.born
@@ -282,6 +289,9 @@ func (m *model) noteEdit(c *cluster, before, after *object) {
 		m.noteRedial(c)
 	}
 	if before.UID != after.UID {
+		if before.UID != "" {
+			a.toldBefore, a.deletedAt = maps.Clone(a.told), now
+		}
 		// A new object starts a new record.
 		clear(a.owed)
 		clear(a.told)
