@@ -37,8 +37,8 @@ type entry struct {
 	owing
 
 	own, mirror publish.Destination
-	// wrongInCache are copies that the cache still holds and the hub does not, or nil.
-	wrongInCache *versions
+	// wrongInCache is nil unless the cache differed from the hub when the two were last compared.
+	wrongInCache *wrongCopies
 	// startUp is true of a cluster that was found at start-up, until its labels are first in step.
 	startUp bool
 	// judged is true once its gates rest on this process's own reading.

@@ -49,8 +49,14 @@ func (f found) versions() (v versions) {
 	return v
 }
 
-// find reads from the cache, unless the agent's writes have shown that to be behind. recheck is
-// zero unless it still is.
+// wrongCopies are what the cache has held since some time, while the hub held others.
+type wrongCopies struct {
+	versions
+	since time.Time
+}
+
+// find reads from the cache, unless the agent's writes have shown that to be behind. It then reads from the hub until
+// the two agree, or the agent would go back in time and take its own last report for a rival's. recheck is zero once they do.
 func (a *Agent) find(ctx context.Context, name types.NamespacedName) (f found, recheck time.Time, err error) {
 	cached, err := a.read(ctx, name, a.clients.Cache)
 	e := a.entries.get(name)
@@ -58,7 +64,7 @@ func (a *Agent) find(ctx context.Context, name types.NamespacedName) (f found, r
 		return cached, time.Time{}, err
 	}
 	behind := e.cacheIsBehind(cached)
-	if !behind && !e.own.LosesRaces() && !e.mirror.LosesRaces() {
+	if !behind && e.wrongInCache == nil && !e.own.LosesRaces() && !e.mirror.LosesRaces() {
 		return cached, time.Time{}, nil
 	}
 
@@ -69,18 +75,23 @@ func (a *Agent) find(ctx context.Context, name types.NamespacedName) (f found, r
 		log.FromContext(ctx).Error(err, "Cannot check the cache against the hub")
 		return cached, time.Now().Add(recheckCache), nil
 	}
-	if e.wrongInCache = nil; behind && live.versions() != cached.versions() {
-		e.wrongInCache, recheck = new(cached.versions()), time.Now().Add(recheckCache)
-		if a.options.Relist.Relist() {
-			log.FromContext(ctx).Info("The cache does not match the hub, as after a restore from a backup; listing afresh")
-		}
+	if live.versions() == cached.versions() {
+		e.wrongInCache = nil
+		return live, time.Time{}, nil
 	}
-	return live, recheck, nil
+	if e.wrongInCache == nil || e.wrongInCache.versions != cached.versions() {
+		e.wrongInCache = &wrongCopies{cached.versions(), time.Now()}
+	}
+	if behind && a.options.Relist.Relist() {
+		log.FromContext(ctx).Info("The cache does not match the hub, as after a restore from a backup; listing afresh")
+	}
+	return live, time.Now().Add(recheckCache), nil
 }
 
 // cacheIsBehind reports whether these copies are known to have been replaced some time ago.
 func (e *entry) cacheIsBehind(cached found) bool {
-	return e.wrongInCache != nil && *e.wrongInCache == cached.versions() ||
+	wrong := e.wrongInCache
+	return wrong != nil && wrong.versions == cached.versions() && time.Since(wrong.since) >= recheckCache ||
 		cached.cluster != nil && e.own.CacheIsBehind(&cached.cluster.Object) ||
 		cached.mirror != nil && e.mirror.CacheIsBehind(cached.mirror)
 }

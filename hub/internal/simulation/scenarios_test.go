@@ -365,6 +365,26 @@ func TestTwoAgentsThatAgreeReopenAGate(t *testing.T) {
 	})
 }
 
+func TestAnAgentTakesItsOwnOldReportForNoRivals(t *testing.T) {
+	scenario(t, func(c *cluster, leader *process) {
+		c.set(operatorDown, true)
+		time.Sleep(time.Second)
+		leader.stop()
+		c.start()
+		for _, version := range []string{"4.18.2", "4.18.3", "4.18.4"} {
+			time.Sleep(time.Minute)
+			// The cache shows these one by one, for some time after the agent has read past them and written.
+			for range 100 {
+				c.edit("", func(o *object) { o.Generation++ })
+			}
+			c.change(func(t *truth) { t.version = version })
+		}
+		c.set(operatorDown, false)
+		time.Sleep(settle + time.Second)
+		c.expect(open)
+	})
+}
+
 func TestOneBadAnswerJustBeforeAShortOutageWritesNothing(t *testing.T) {
 	scenario(t, func(c *cluster, _ *process) {
 		before := c.patches()
