@@ -72,8 +72,8 @@ spec:
           # Sized for 1,000 clusters; docs/scale.md has the other sizes.
           resources:
             requests:
-              cpu: 100m
-              memory: 384Mi
+              cpu: 200m
+              memory: 512Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
