@@ -216,3 +216,14 @@ func TestARestartKeepsTheHandlingOfSubjectsThatAreNotNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestALabelThatIsAheadOfItsReportEndsAnAcceptance(t *testing.T) {
+	tr := newTrial(t)
+	tr.accept = "PoolPaused:canary"
+	tr.pause("canary")
+	tr.expect(0, "true PoolPaused=accepted canary")
+
+	tr.findings = Inherit(tr.last, map[string]string{wellknown.CauseLabelPrefix + "PoolPaused": "act"})
+	tr.unread = map[readiness.SourceName]string{source.Pools.Name: "it timed out"}
+	tr.expect(0, "false PoolPaused=act canary")
+}

@@ -60,22 +60,24 @@ func (f *finding) held() map[string]readiness.Subject {
 	return held
 }
 
-// Inherit returns the causes in a stored report, which may be nil and may hold anything. Where no agent has
-// read the cluster, it adds those that only its labels name. Each holds until a reading shows otherwise.
+// Inherit returns the causes in a stored report, which may be nil and may hold anything, and those that only
+// the labels name, since bad news may be written ahead of its report. Each holds until a reading shows otherwise.
 func Inherit(last *readiness.Status, labels map[string]string) Findings {
 	f := Findings{byCause: map[readiness.Name]*finding{}, progress: inheritProgress(last)}
 	unread := last == nil || last.UpdateState == ""
 	f.labelledBehind = unread && labels[wellknown.LabelNodesBehind] == "true"
 	for _, c := range table {
+		label := labels[wellknown.CauseLabelPrefix+string(c.name)]
 		switch cause := last.Cause(c.name); {
 		case cause != nil:
-			inherited := &finding{inherited: true, accepted: cause.Handling == readiness.Accepted}
-			inherited.incomplete = cause.More || len(cause.Subjects) == 0 || len(cause.Subjects) > maxSubjects
+			overtaken := label != "" && label != string(cause.Handling)
+			inherited := &finding{inherited: true, accepted: cause.Handling == readiness.Accepted && !overtaken}
+			inherited.incomplete = overtaken || cause.More || len(cause.Subjects) == 0 || len(cause.Subjects) > maxSubjects
 			for _, s := range cause.Subjects[:min(len(cause.Subjects), maxSubjects)] {
 				inherited.sightings = append(inherited.sightings, sighting{Subject: subject(s.Name, s.Reason, s.Detail, s.Since)})
 			}
 			f.byCause[c.name] = inherited
-		case unread && labels[wellknown.CauseLabelPrefix+string(c.name)] != "":
+		case label != "":
 			f.byCause[c.name] = &finding{inherited: true, incomplete: true}
 		}
 	}

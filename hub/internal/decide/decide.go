@@ -157,7 +157,7 @@ func (d *draft) decide(condition observe.Condition) (*Decision, error) {
 	if err != nil {
 		return nil, err
 	}
-	decision := &Decision{Report: next, Labels: wantedLabels(next, own, pin), encoded: encoded, published: d.published}
+	decision := &Decision{Report: next, Labels: d.wantedLabels(next, own, pin), encoded: encoded, published: d.published}
 	decision.NewCause = d.record.Findings.Unwritten() && !freezes(next.State)
 
 	wanted := annotations{report: encoded, echo: d.Echo}

@@ -26,7 +26,7 @@ func (d *draft) found(object *cluster.Object) map[string]string {
 }
 
 // wantedLabels are the report's, and those found on the object that the report cannot speak for.
-func wantedLabels(next report.Report, found map[string]string, pin string) map[string]string {
+func (d *draft) wantedLabels(next report.Report, found map[string]string, pin string) map[string]string {
 	labels, unread := next.Labels(), next.Unread()
 	if freezes(next.State) {
 		labels = withState(found, next.State)
@@ -35,6 +35,12 @@ func wantedLabels(next report.Report, found map[string]string, pin string) map[s
 		shed := next.Zones != nil && next.Zones.ZonesCut && wellknown.IsPerZoneLabel(key)
 		if labels[key] == "" && key != wellknown.LabelPinnedZone && (shed || slices.Contains(unread, report.FamilyOf(key))) {
 			labels[key] = value
+		}
+	}
+	for _, key := range d.record.UnreadGates() {
+		// Bad news may be written ahead of its report, so the label is the later word.
+		if found[key] == "false" && labels[key] == "true" {
+			labels[key] = "false"
 		}
 	}
 	if next.Zones == nil || freezes(next.State) {
@@ -73,7 +79,7 @@ func (d *draft) mirrorChange(next report.Report) cluster.Change {
 		read.Causes = slices.DeleteFunc(slices.Clone(read.Causes), func(c readiness.Cause) bool { return len(c.Subjects) == 0 })
 		next.Readiness = &read
 	}
-	wanted := wantedLabels(next, found, pin)
+	wanted := d.wantedLabels(next, found, pin)
 	if d.awaitsID() && wanted[wellknown.LabelPinnedZone] == "" {
 		// The pin may prove to be this cluster's.
 		text.SetLabel(wanted, wellknown.LabelPinnedZone, pin)

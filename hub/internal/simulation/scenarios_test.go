@@ -182,6 +182,30 @@ func TestACauseThatWasReadIsPublishedAndSettles(t *testing.T) {
 	}
 }
 
+func TestACauseThatOnlyALabelNamesOutlivesItsAgent(t *testing.T) {
+	scenario(t, func(c *cluster, leader *process) {
+		// A busy writer lets through only the labels that close gates, and the report stays behind.
+		c.running.Go(func() {
+			for range 2000 {
+				c.edit("", func(o *object) { o.Generation++ })
+				time.Sleep(time.Millisecond)
+			}
+		})
+		c.set("EtcdUnhealthy", true)
+		time.Sleep(time.Second)
+		leader.kill()
+		want := labels{causePrefix + "EtcdUnhealthy": "act", safeToScale: "false"}
+		c.expect(want)
+		if report := c.get(c.key).Annotations[reportKey]; strings.Contains(report, "EtcdUnhealthy") {
+			t.Fatalf("the report has kept up with the labels: %s", report)
+		}
+		c.setOutage(refused)
+		c.start()
+		time.Sleep(10 * time.Minute)
+		c.expect(want)
+	})
+}
+
 func TestAResyncWaitsOutOne429(t *testing.T) {
 	scenario(t, func(c *cluster, _ *process) {
 		for _, r := range resources {
