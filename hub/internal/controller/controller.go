@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/spokewatch/spokewatch/hub/internal/cluster"
@@ -26,7 +27,7 @@ func (a *Agent) Reconcile(ctx context.Context, request reconcile.Request) (recon
 	found, lookAgain, err := a.find(ctx, name)
 	switch {
 	case err != nil:
-		return reconcile.Result{}, err
+		log.FromContext(ctx).Error(err, "Cannot read the cluster's objects on the hub; will retry")
 	case found.cluster != nil:
 		lookAgain = timing.Earliest(lookAgain, a.follow(ctx, found))
 	default:

@@ -60,8 +60,11 @@ type wrongCopies struct {
 func (a *Agent) find(ctx context.Context, name types.NamespacedName) (f found, recheck time.Time, err error) {
 	cached, err := a.read(ctx, name, a.clients.Cache)
 	e := a.entries.get(name)
-	if err != nil || e == nil {
-		return cached, time.Time{}, err
+	if err != nil {
+		return found{}, time.Now().Add(recheckCache), err
+	}
+	if e == nil {
+		return cached, time.Time{}, nil
 	}
 	behind := e.cacheIsBehind(cached)
 	if !behind && e.wrongInCache == nil && !e.own.LosesRaces() && !e.mirror.LosesRaces() {
@@ -71,6 +74,10 @@ func (a *Agent) find(ctx context.Context, name types.NamespacedName) (f found, r
 	request, cancel := context.WithTimeout(ctx, pace.HubTimeout)
 	defer cancel()
 	live, err := a.read(request, name, byName{a.clients.Hub})
+	if err != nil && behind {
+		// Copies that are known to be out of date are no ground for a decision.
+		return found{}, time.Now().Add(recheckCache), err
+	}
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot check the cache against the hub")
 		return cached, time.Now().Add(recheckCache), nil

@@ -114,6 +114,10 @@ func Decide(record *observe.Record, memory *Memory, in Input, now time.Time) (*D
 	if d.published != nil && in.Cluster.Annotations[wellknown.AnnotationReport] != memory.rival.own {
 		record.Heed(*d.published, in.Cluster.Labels, now)
 	}
+	if namesake := memory.Namesake; namesake != nil && namesake.ClusterID == record.Last.ClusterID {
+		// The pin goes into the report even while the nodes cannot be read, or the next replacement would lose it.
+		record.Last.Zones = cmp.Or(record.Last.Zones, namesake.Zones)
+	}
 	answeredBy, answering := record.Answering(now)
 	d.lookAgainAt(record.NextExpiry(now), answeredBy)
 	condition := cmp.Or(in.Undialled, d.excuseOtherProduct(d.excuseWaking(record.Condition(in.Cluster.Labels, now))))

@@ -112,7 +112,10 @@ func (m *Memory) Sent(w *Write) {
 	}
 	before, after := w.Object.Labels, w.Change.ApplyTo(w.Object.Labels)
 	for _, key := range gate.All {
-		if !gate.IsOpen(after, key) && (gate.IsOpen(before, key) || before[wellknown.LabelState] == "") {
+		if gate.IsOpen(after, key) {
+			// A quick rival may close it again before the cache has shown it open.
+			delete(m.rival.closed, objectGate{w.Object.UID, key})
+		} else if gate.IsOpen(before, key) || before[wellknown.LabelState] == "" {
 			if m.rival.closed == nil {
 				m.rival.closed = map[objectGate]string{}
 			}

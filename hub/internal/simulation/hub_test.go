@@ -136,7 +136,11 @@ func (w *world) patch(ctx context.Context, by *process, key types.NamespacedName
 				w.hub.patches++
 			}
 			w.logf("%s patches %s: %s", by, key, describe(before, after))
-			w.model.noteWrite(by, known, before, after)
+			blind := sent.Labels
+			if sent.ResourceVersion != "" {
+				blind = nil
+			}
+			w.model.noteWrite(by, known, before, after, blind)
 		}
 	})
 	return version, err

@@ -75,7 +75,8 @@ type objectGate struct {
 
 type gateRecord struct {
 	openedAt time.Time
-	closedBy *process
+	// closedBy has more than one process if they sent their patches at once, with no precondition.
+	closedBy []*process
 }
 
 // knowledge is what one process has been told of one cluster.
@@ -162,11 +163,9 @@ func (m *model) noteTruth() {
 	}
 	for _, c := range m.clusters {
 		a := m.of(c)
-		for cause := range closedBy {
-			since(a.holdsSince, cause, c.now().has(cause))
-		}
 		cutOff := c.outage != healthy || c.leadsTo != c.spoke || c.asleep || m.hub.objects[c.key] == nil
 		for _, r := range resources {
+			since(a.holdsSince, r.cause, c.now().has(r.cause) && !c.lacks(r))
 			if cutOff || c.faults[r] != healthy || c.once[r] != healthy {
 				a.troubled = now
 			}

@@ -9,7 +9,8 @@ import (
 )
 
 // noteWrite holds a patch to the promises on what may be written. p is nil for the watchdog.
-func (m *model) noteWrite(p *process, known knowledge, before, after *object) {
+// blind has the labels of a patch with no resource version, and is otherwise nil.
+func (m *model) noteWrite(p *process, known knowledge, before, after *object, blind map[string]*string) {
 	key := types.NamespacedName{Namespace: after.Namespace, Name: after.Name}
 	c := m.clusterOf(key)
 	a := m.of(c)
@@ -20,12 +21,14 @@ func (m *model) noteWrite(p *process, known knowledge, before, after *object) {
 		switch record := a.gate(key, gate); {
 		case isOpen(after, gate) && !isOpen(before, gate):
 			m.checkOpening(p, known, gate)
-			if before.Labels[stateLabel] != "" && record.closedBy != p && m.hasRival(p, known[nil].at) {
+			if before.Labels[stateLabel] != "" && !slices.Contains(record.closedBy, p) && m.hasRival(p, known[nil].at) {
 				m.breaks(7, "%s has reopened %s on %s, which %s closed", p, gate, key, record.closedBy)
 			}
 			record.openedAt = time.Now()
 		case !isOpen(after, gate) && (isOpen(before, gate) || before.Labels[stateLabel] == ""):
-			record.closedBy = p
+			record.closedBy = []*process{p}
+		case !isOpen(after, gate) && (blind[gate] != nil || blind[stateLabel] != nil):
+			record.closedBy = append(record.closedBy, p)
 		}
 	}
 	m.checkFacts(c, p, known, before, after)

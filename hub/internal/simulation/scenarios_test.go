@@ -246,6 +246,14 @@ func TestAReplacedObjectKeepsItsPin(t *testing.T) {
 			c.expectOn(c.managed, labels{pinLabel: zoneA})
 			c.heal()
 		}},
+		"by force twice, with nodes that are refused": {false, func(c *cluster, _ *process) {
+			c.setFault(http.StatusForbidden, true, nodes)
+			for range 2 {
+				c.recreate(time.Second)
+				time.Sleep(2 * time.Minute)
+			}
+			c.heal()
+		}},
 		"during a restart":          {true, func(c *cluster, leader *process) { leader.stop(); c.replace(); c.start() }},
 		"by force during a restart": {true, func(c *cluster, leader *process) { leader.stop(); c.recreate(0); c.start() }},
 	} {
@@ -386,6 +394,37 @@ func TestTwoAgentsThatAgreeReopenAGate(t *testing.T) {
 		c.set(operatorDown, false)
 		time.Sleep(settle + time.Second)
 		c.expect(open)
+	})
+}
+
+func TestAnAgentReopensOnlyOnceForEachTimeThatItClosed(t *testing.T) {
+	scenario(t, func(c *cluster, _ *process) {
+		c.start(func(flags *agent.Options) { flags.Selector, flags.Settle = "fleet=ours", 2*settle })
+		for range 30 {
+			// The second agent closes the gate again as soon as the first has opened it. The model watches who reopens it.
+			c.set(operatorDown, true)
+			time.Sleep(time.Second)
+			c.set(operatorDown, false)
+			time.Sleep(settle + time.Minute)
+			c.expect(labels{upgradeReady: "false"})
+			time.Sleep(settle)
+		}
+	})
+}
+
+func TestACopyThatIsKnownToBeOldDecidesNothing(t *testing.T) {
+	scenario(t, func(c *cluster, leader *process) {
+		c.edit("removes the pin", func(o *object) { delete(o.Labels, pinLabel) })
+		for c.get(c.key).pin() == "" {
+			time.Sleep(time.Millisecond / 2)
+		}
+		c.do(func() { leader.stuck = true })
+		c.changeHub("is silent", func(hub *hub) { hub.silent = true })
+		c.change(func(t *truth) { t.zone = zoneB })
+		time.Sleep(30 * time.Second)
+		c.changeHub("answers again", func(hub *hub) { hub.silent = false })
+		time.Sleep(time.Minute)
+		c.expect(labels{pinLabel: zoneA, "spokewatch.io/zone-state": "drifted"})
 	})
 }
 

@@ -212,8 +212,7 @@ func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 			f = hangs
 		case f == http.StatusUnauthorized:
 			w.draining = true
-		case f == http.StatusNotFound && w.faults[r] == f && r.single && !r.required && r != apiServer:
-			// A cluster can lack it, so a 404 that lasts is an answer.
+		case f == http.StatusNotFound && w.lacks(r):
 			w.model.noteServed(w.process, w.spoke, r, truth{})
 		case f != healthy && f != silent:
 		case query.Has("watch"):
@@ -244,6 +243,11 @@ func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 		response.StatusCode = int(f)
 	}
 	return response, nil
+}
+
+// lacks reports whether a resource is gone. A cluster can be without some, so for those a 404 that lasts is an answer.
+func (s *spoke) lacks(r *resource) bool {
+	return s.faults[r] == http.StatusNotFound && r.single && !r.required && r != apiServer
 }
 
 // watch is the body of an open watch.
