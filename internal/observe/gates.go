@@ -19,12 +19,12 @@ func (r *Record) Vouches(gate string, now time.Time) bool {
 	return len(r.awaited(r.neededBy(gate), now)) == 0
 }
 
-// UnreadGates lists the gates that are facts, and whose source this process has yet to read.
+// UnreadGates lists the gates that are facts, and whose sources this process has yet to read.
 func (r *Record) UnreadGates() (gates []string) {
 	if !r.has(source.ClusterVersion) {
 		gates = append(gates, wellknown.LabelUpgradeable)
 	}
-	if !r.has(source.Etcd) {
+	if !r.hasAll(source.Infrastructure, source.Etcd, source.EtcdNamespace) {
 		gates = append(gates, wellknown.LabelEtcdSafeToScale)
 	}
 	return gates

@@ -36,6 +36,14 @@ type found struct {
 	followedAs string
 }
 
+// own is the cluster's own object, or nil.
+func (f found) own() *cluster.Object {
+	if f.cluster == nil {
+		return nil
+	}
+	return &f.cluster.Object
+}
+
 // versions identifies the copies of the objects that were found.
 type versions struct{ cluster, mirror string }
 
@@ -75,7 +83,8 @@ func (a *Agent) find(ctx context.Context, name types.NamespacedName) (f found, r
 	defer cancel()
 	live, err := a.read(request, name, byName{a.clients.Hub})
 	if err != nil && behind {
-		// Copies that are known to be out of date are no ground for a decision.
+		// Copies that are known to be out of date are no ground for a decision, so the watchdog must answer for them.
+		a.doubts.note(name, cached.own(), true, cached.mirror, true)
 		return found{}, time.Now().Add(recheckCache), err
 	}
 	if err != nil {

@@ -106,7 +106,9 @@ func (a *Agent) write(ctx context.Context, name types.NamespacedName, to *publis
 		Object: write.Object, Change: write.Change, Lane: publish.LaneOf(write.Object, write.Change, startUp),
 		Enqueue: func(lane pace.Lane) { a.Enqueue(name, lane) },
 	})
-	write.Partly = write.Partly || result.Partly
+	if result.Partly {
+		write.Change, write.Partly = write.Change.BadNews(), true
+	}
 	return result
 }
 

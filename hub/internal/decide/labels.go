@@ -39,8 +39,8 @@ func (d *draft) wantedLabels(next report.Report, found map[string]string, pin st
 	}
 	for _, key := range d.record.UnreadGates() {
 		// Bad news may be written ahead of its report, so the label is the later word.
-		if found[key] == "false" && labels[key] == "true" {
-			labels[key] = "false"
+		if found[key] != "" && labels[key] == "true" {
+			labels[key] = found[key]
 		}
 	}
 	if next.Zones == nil || freezes(next.State) {

@@ -55,6 +55,8 @@ type hub struct {
 	// withholdsSecrets fails each request for one, and slowWrites delays each patch.
 	withholdsSecrets bool
 	slowWrites       time.Duration
+	// throttlesLists fails each read that an agent makes past its cache.
+	throttlesLists bool
 }
 
 // store changes or makes an object, and tells every cache. It needs the lock.

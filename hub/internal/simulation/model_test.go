@@ -158,7 +158,7 @@ func (m *model) noteTruth() {
 	if m.hub.forbidsAgents || m.hub.refusesMirror {
 		m.hubRefused = now
 	}
-	if m.hub.silent || m.hub.forbidsAgents || m.hub.refusesMirror || m.hub.withholdsSecrets || m.hub.slowWrites > 0 {
+	if m.hub.silent || m.hub.forbidsAgents || m.hub.refusesMirror || m.hub.withholdsSecrets || m.hub.throttlesLists || m.hub.slowWrites > 0 {
 		m.hubTroubled = now
 	}
 	for _, c := range m.clusters {
@@ -195,7 +195,9 @@ func (m *model) noteServed(p *process, s *spoke, r *resource, t truth) {
 	switch holds := t.has(r.cause); {
 	case holds && told.badSince.IsZero():
 		told.badSince, told.goneAt = now, time.Time{}
-		if stored := m.hub.objects[c.key]; stored != nil && stored.Labels[causePrefix+r.cause] == "" && !strings.Contains(p.flags.Accept, r.cause) {
+		// A budget blocks nothing on a single node, so it is no cause until the topology is known.
+		judged := r != budgets || !a.told[p][infrastructure].at.IsZero()
+		if stored := m.hub.objects[c.key]; judged && stored != nil && stored.Labels[causePrefix+r.cause] == "" && !strings.Contains(p.flags.Accept, r.cause) {
 			since(a.owed, debt{p, r.cause}, true)
 		}
 	case !holds && told.goneAt.IsZero():
@@ -223,6 +225,9 @@ func (m *model) knownTo(p *process, key types.NamespacedName) knowledge {
 }
 
 func (m *model) noteStart(*process) {
+	if len(m.processes) > 1 {
+		m.rivalled = time.Now()
+	}
 	for _, c := range m.clusters {
 		if a := m.of(c); !a.takenOver.After(a.answered) {
 			a.takenOver = time.Now()

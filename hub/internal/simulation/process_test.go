@@ -246,6 +246,8 @@ func (r reader) objects(ctx context.Context) (all map[types.NamespacedName]*obje
 	r.do(func() {
 		if all = maps.Clone(r.hub.objects); r.cached {
 			all = maps.Clone(r.cache)
+		} else if r.hub.throttlesLists {
+			err = apierrors.NewTooManyRequests("try again later", 1)
 		}
 	})
 	return all, err

@@ -200,9 +200,13 @@ func TestACauseThatOnlyALabelNamesOutlivesItsAgent(t *testing.T) {
 			t.Fatalf("the report has kept up with the labels: %s", report)
 		}
 		c.setOutage(refused)
+		c.setFault(http.StatusForbidden, true, namespace)
 		c.start()
-		time.Sleep(10 * time.Minute)
-		c.expect(want)
+		for _, outage := range []fault{refused, healthy} {
+			c.setOutage(outage)
+			time.Sleep(10 * time.Minute)
+			c.expect(want)
+		}
 	})
 }
 
@@ -425,6 +429,18 @@ func TestACopyThatIsKnownToBeOldDecidesNothing(t *testing.T) {
 		c.changeHub("answers again", func(hub *hub) { hub.silent = false })
 		time.Sleep(time.Minute)
 		c.expect(labels{pinLabel: zoneA, "spokewatch.io/zone-state": "drifted"})
+	})
+}
+
+func TestAnAgentThatCannotSeeTheHubKeepsNoGateOpen(t *testing.T) {
+	scenario(t, func(c *cluster, leader *process) {
+		c.do(func() { leader.stuck = true })
+		c.changeHub("throttles lists", func(hub *hub) { hub.throttlesLists = true })
+		c.change(func(t *truth) { t.version = "4.18.2" })
+		time.Sleep(time.Minute)
+		c.set(operatorDown, true)
+		time.Sleep(staleAfter + time.Minute)
+		c.expect(closed)
 	})
 }
 
