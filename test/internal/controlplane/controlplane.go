@@ -106,6 +106,8 @@ func (c *ControlPlane) start(options Options) error {
 	apiServer := &envtest.APIServer{Path: apiServerPath, CertDir: c.Dir}
 	apiServer.Address, apiServer.Port = secure.Hostname(), secure.Port()
 	apiServer.Configure().
+		// As on OpenShift. At the default, a burst of Events leaves a client with a second connection.
+		Set("http2-max-streams-per-connection", "2000").
 		Set("advertise-address", "127.0.0.1").
 		Set("endpoint-reconciler-type", "none").
 		// Otherwise open watches hold up every stop for a minute.
