@@ -108,7 +108,8 @@ func TestARefreshDoesNotLiftStartUpWorkAheadOfAChange(t *testing.T) {
 	addMany(scene, "new", backlog, unlabelled.Kubeconfig())
 	versions := record(t, scene)
 
-	agent := scene.Agent("--write-qps=1", "--refresh-interval=2s")
+	// The refreshes slow the first reads, so the line must drain slowly enough to fill on a busy machine.
+	agent := scene.Agent("--write-qps=0.25", "--refresh-interval=2s")
 	awaitBacklog(t, scene, agent)
 	wait.Eventually(t, func() error {
 		if reads := unlabelled.Stats().Requests[simulator.Infrastructures]; reads < 3*backlog {
