@@ -24,7 +24,7 @@ func (r *Record) UnreadGates() (gates []string) {
 	if !r.has(source.ClusterVersion) {
 		gates = append(gates, wellknown.LabelUpgradeable)
 	}
-	if !r.hasAll(source.Infrastructure, source.Etcd, source.EtcdNamespace) {
+	if !r.hasEtcdFacts() {
 		gates = append(gates, wellknown.LabelEtcdSafeToScale)
 	}
 	return gates

@@ -129,9 +129,14 @@ func (r *Record) nodes(now time.Time) *zoning.Cluster {
 	}
 }
 
+// hasEtcdFacts reports whether this process has read all that the etcd labels rest on.
+func (r *Record) hasEtcdFacts() bool {
+	return r.hasAll(source.Infrastructure, source.Etcd, source.EtcdNamespace)
+}
+
 func (r *Record) etcdStatus(state report.State) *etcd.Status {
 	// While the state is current its label is a gate, so bad news cannot wait for the family's other sources.
-	if !r.hasAll(source.Infrastructure, source.Etcd, source.EtcdNamespace) && (state != report.Current || r.Last.Etcd == nil || !r.has(source.Etcd)) {
+	if !r.hasEtcdFacts() && (state != report.Current || r.Last.Etcd == nil || !r.has(source.Etcd)) {
 		return r.Last.Etcd
 	}
 	return new(quorum.Decide(quorum.Cluster{Topology: r.facts.Topology, Delayed: r.facts.DelayedBootstrap, Operator: r.facts.Etcd}))

@@ -28,6 +28,7 @@ func (a *Agent) Reconcile(ctx context.Context, request reconcile.Request) (recon
 	switch {
 	case err != nil:
 		log.FromContext(ctx).Error(err, "Cannot read the cluster's objects on the hub; will retry")
+		lookAgain = time.Now().Add(recheckCache)
 	case found.cluster != nil:
 		lookAgain = timing.Earliest(lookAgain, a.follow(ctx, found))
 	default:

@@ -68,11 +68,8 @@ type wrongCopies struct {
 func (a *Agent) find(ctx context.Context, name types.NamespacedName) (f found, recheck time.Time, err error) {
 	cached, err := a.read(ctx, name, a.clients.Cache)
 	e := a.entries.get(name)
-	if err != nil {
-		return found{}, time.Now().Add(recheckCache), err
-	}
-	if e == nil {
-		return cached, time.Time{}, nil
+	if err != nil || e == nil {
+		return cached, time.Time{}, err
 	}
 	behind := e.cacheIsBehind(cached)
 	if !behind && e.wrongInCache == nil && !e.own.LosesRaces() && !e.mirror.LosesRaces() {
@@ -85,7 +82,7 @@ func (a *Agent) find(ctx context.Context, name types.NamespacedName) (f found, r
 	if err != nil && behind {
 		// Copies that are known to be out of date are no ground for a decision, so the watchdog must answer for them.
 		a.doubts.note(name, cached.own(), true, cached.mirror, true)
-		return found{}, time.Now().Add(recheckCache), err
+		return found{}, time.Time{}, err
 	}
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot check the cache against the hub")

@@ -114,9 +114,9 @@ func Decide(record *observe.Record, memory *Memory, in Input, now time.Time) (*D
 	if d.published != nil && in.Cluster.Annotations[wellknown.AnnotationReport] != memory.rival.own {
 		record.Heed(*d.published, in.Cluster.Labels, now)
 	}
-	if namesake := memory.Namesake; namesake != nil && namesake.ClusterID == record.Last.ClusterID {
+	if earlier := d.earlierSelf(); earlier != nil {
 		// The pin goes into the report even while the nodes cannot be read, or the next replacement would lose it.
-		record.Last.Zones = cmp.Or(record.Last.Zones, namesake.Zones)
+		record.Last.Zones = cmp.Or(record.Last.Zones, earlier.Zones)
 	}
 	answeredBy, answering := record.Answering(now)
 	d.lookAgainAt(record.NextExpiry(now), answeredBy)

@@ -9,18 +9,26 @@ import (
 // away asks for a new pin, but only if the report stays: a tool that replaces the whole object takes both,
 // and means nothing by it.
 func (d *draft) pin() string {
-	last, namesake := &d.record.Last, d.memory.Namesake
+	last := &d.record.Last
 	switch label, labelled := d.found(&d.Cluster.Object)[wellknown.LabelPinnedZone]; {
 	case labelled:
 		return label
 	case !d.anotherCluster() && (d.memory.noRoom || pinOf(d.published) != ""):
 		return ""
-	case namesake != nil && namesake.ClusterID == last.ClusterID:
-		return pinOf(namesake)
-	case namesake != nil, last.Zones != nil, d.Mirror == nil, d.Undialled.State == report.Installing:
+	case d.earlierSelf() != nil:
+		return pinOf(d.earlierSelf())
+	case d.memory.Namesake != nil, last.Zones != nil, d.Mirror == nil, d.Undialled.State == report.Installing:
 		return pinOf(last)
 	}
 	return d.found(d.Mirror)[wellknown.LabelPinnedZone]
+}
+
+// earlierSelf returns the namesake's report if that has proved to be the same cluster, and otherwise nil.
+func (d *draft) earlierSelf() *report.Report {
+	if namesake := d.memory.Namesake; namesake != nil && namesake.ClusterID == d.record.Last.ClusterID {
+		return namesake
+	}
+	return nil
 }
 
 // awaitsID reports whether no pin may be chosen yet, since the cluster may prove to have one.
@@ -41,8 +49,8 @@ func (d *draft) pinRequest(pin string) (request *string, carried string) {
 		return &annotation, ""
 	}
 	last, reportLost := &d.record.Last, d.published == nil && !d.memory.noRoom
-	if namesake := d.memory.Namesake; namesake != nil && namesake.ClusterID == last.ClusterID {
-		last, reportLost = namesake, true
+	if earlier := d.earlierSelf(); earlier != nil {
+		last, reportLost = earlier, true
 	}
 	if carried = last.CarriedPinRequest; reportLost && last.Zones != nil && last.Zones.Request != nil {
 		carried = *last.Zones.Request
